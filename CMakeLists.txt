@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(shapefuzz LANGUAGES C CXX)
+
+option(SHAPEFUZZ_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+# The reference recovers rounding errors exactly, which contraction into FMAs would break.
+add_compile_options(-Wall -Wextra -Werror=switch -ffp-contract=off)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+# The library of the current folder, from every source under it but those named main.cpp.
+function(shapefuzz_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(shapefuzz_${name} STATIC ${sources})
+  add_library(shapefuzz::${name} ALIAS shapefuzz_${name})
+  target_link_libraries(shapefuzz_${name} ${ARGN})
+endfunction()
+
+# Each links only those before it.
+foreach(folder ir reference compiler targets minimizer fuzz corpus reports driver cli)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+shapefuzz_library(ir PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)

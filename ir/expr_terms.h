@@ -1,0 +1,23 @@
+// The parts of an Expr, for the files that implement it.
+#pragma once
+
+#include "ir/expr.h"
+
+namespace shapefuzz {
+
+struct Expr::Atom {
+  enum class Kind : uint8_t { symbol, floor_div, mod, min, max };
+
+  Kind kind = Kind::symbol;
+  ValueId symbol{};
+  Range range{};
+  Expr lhs{};
+  Expr rhs{};
+};
+
+struct Expr::Term {
+  int64_t coefficient = 1;
+  std::vector<Atom> factors;  ///< Sorted, never empty.
+};
+
+}  // namespace shapefuzz

@@ -1,0 +1,269 @@
+#include "ir/infer.h"
+
+#include <algorithm>
+
+#include "ir/limits.h"
+
+namespace shapefuzz {
+namespace {
+
+using Kind = Param::Kind;
+using Relation = Requirement::Relation;
+
+bool provably_different(const Expr& a, const Expr& b) {
+  return provably_at_most(a + 1, b) || provably_at_most(b + 1, a);
+}
+
+bool fits(const Graph& graph, const Operand& operand, Kind kind) {
+  const auto each_fits = [&](Kind item_kind) {
+    return operand.is<OperandList>() && std::ranges::all_of(operand.as<OperandList>(), [&](const Operand& item) {
+             return fits(graph, item, item_kind);
+           });
+  };
+  const bool is_tensor = operand.is<ValueId>() && graph[operand.as<ValueId>()].type.is_tensor;
+  const bool is_value = operand.is<ValueId>() || operand.is<Expr>() || operand.is<double>() || operand.is<bool>();
+  switch (kind) {
+    case Kind::tensor: return is_tensor;
+    case Kind::tensors: return each_fits(Kind::tensor);
+    case Kind::number: return is_value && !is_tensor;
+    case Kind::value: return is_value;
+    case Kind::size: return operand.is<Expr>();
+    case Kind::sizes: return each_fits(Kind::size);
+    case Kind::constant: return operand.is<Expr>() && operand.as<Expr>().constant();
+    case Kind::constants: return fits(graph, operand, Kind::constant) || each_fits(Kind::constant);
+    case Kind::flag: return operand.is<bool>();
+    case Kind::dtype: return operand.is<DType>();
+  }
+  return false;
+}
+
+std::string_view describe(Kind kind) {
+  switch (kind) {
+    case Kind::tensor: return "a tensor";
+    case Kind::tensors: return "a list of tensors";
+    case Kind::number: return "a number";
+    case Kind::value: return "a tensor or a number";
+    case Kind::size: return "an integer";
+    case Kind::sizes: return "a list of integers";
+    case Kind::constant: return "a literal integer";
+    case Kind::constants: return "a literal integer or a list of them";
+    case Kind::flag: return "true or false";
+    case Kind::dtype: return "a dtype";
+  }
+  return {};
+}
+
+void check_signature(const Graph& graph, const Node& node) {
+  if (std::cmp_not_equal(node.regions.size(), node.op->regions))
+    invalid("takes {} regions, not {}", node.op->regions, node.regions.size());
+  if (node.in_place && !node.op->has_in_place) invalid("has no in-place form");
+  for (size_t i = 0; i < node.op->params.size(); ++i) {
+    const Param& param = node.op->params[i];
+    const Operand& operand = node.operands.at(i);
+    if (operand.is<None>() && param.fallback == operand) continue;
+    if (!fits(graph, operand, param.kind)) invalid("`{}` must be {}", param.name, describe(param.kind));
+  }
+}
+
+/// Walks a graph in order, tracking which values are in scope.
+class Verifier {
+ public:
+  explicit Verifier(Graph& graph) : graph_(&graph), in_scope_(graph.values.size()) {}
+
+  void run() {
+    Graph& graph = *graph_;
+    const std::vector<ValueId> inputs = graph.inputs_and_state();
+    for (const ValueId size : graph.sizes) {
+      require_exposed(graph, size);
+      define(size);
+    }
+    for (const ValueId input : inputs)
+      for (Expr& dim : graph[input].type.dims) refresh(dim);
+    for (const ValueId input : inputs) define(input);
+    check(graph.body);
+  }
+
+ private:
+  void define(ValueId id) {
+    in_scope_.resize(graph_->values.size());
+    in_scope_[index_of(id)] = true;
+    defined_.push_back(id);
+  }
+
+  void use(ValueId id) const {
+    if (!in_scope_[index_of(id)]) invalid("{} is used where it is not defined", (*graph_)[id].name);
+  }
+
+  /// Symbols carry their ranges, which an edit may have changed.
+  void refresh(Expr& expr) const {
+    expr = expr.substitute([&](ValueId id) {
+      use(id);
+      if (!(*graph_)[id].type.is_int()) invalid("{} is not an integer", (*graph_)[id].name);
+      return graph_->symbol(id);
+    });
+  }
+
+  void refresh(Operand& operand) const {
+    if (operand.is<ValueId>()) {
+      use(operand.as<ValueId>());
+      operand = graph_->operand(operand.as<ValueId>());
+    }
+    if (auto* expr = std::get_if<Expr>(&operand)) refresh(*expr);
+    if (auto* list = std::get_if<OperandList>(&operand))
+      for (Operand& item : *list) refresh(item);
+  }
+
+  void check(Region& region) {
+    const size_t outer = defined_.size();
+    for (Node& node : region.nodes) {
+      for (Operand& operand : node.operands) refresh(operand);
+      for (Region& nested : node.regions) check(nested);
+      infer(*graph_, node);
+      for (const ValueId size : node.sizes) define(size);
+      for (const ValueId result : node.results) {
+        if (node.opaque)
+          for (Expr& dim : (*graph_)[result].type.dims) refresh(dim);
+        define(result);
+      }
+    }
+    for (const ValueId output : region.outputs) use(output);
+    for (; defined_.size() > outer; defined_.pop_back()) in_scope_[index_of(defined_.back())] = false;
+  }
+
+  Graph* graph_;
+  std::vector<bool> in_scope_;
+  std::vector<ValueId> defined_;
+};
+
+}  // namespace
+
+void infer(Graph& graph, Node& node) {
+  if (node.opaque) return;  // Its types were observed, and stand as given.
+  try {
+    check_signature(graph, node);
+    Inference(graph, node).run();
+  } catch (const InvalidProgram& error) {
+    invalid("{}: {}", node.name(), error.what());
+  }
+}
+
+void require_exposed(const Graph& graph, ValueId size) {
+  const Expr symbol = graph.symbol(size);
+  const auto exposes = [&](ValueId input) { return std::ranges::count(graph[input].type.dims, symbol) != 0; };
+  if (std::ranges::none_of(graph.inputs_and_state(), exposes))
+    invalid("size {} is not, by itself, a dimension of any input", graph[size].name);
+}
+
+void verify(Graph& graph) { Verifier(graph).run(); }
+
+Node make_node(std::string_view name, OperandList operands) {
+  const bool in_place = name.ends_with('_');
+  const OpRecord& op = op_named(name.substr(0, name.size() - static_cast<size_t>(in_place)));
+  while (operands.size() < op.params.size()) operands.push_back(op.params[operands.size()].fallback.value_or(None{}));
+  return {.op = &op, .operands = std::move(operands), .in_place = in_place};
+}
+
+void Inference::require(Requirement requirement, bool proven, bool refuted) {
+  if (proven) return;
+  if (refuted) {
+    const auto name = [&](ValueId id) { return graph()[id].name; };
+    invalid("{} (got {} and {})", requirement.reason, requirement.lhs.str(name), requirement.rhs.str(name));
+  }
+  node_->requirements.push_back(std::move(requirement));
+}
+
+void Inference::require_equal(const Expr& a, const Expr& b, std::string_view reason) {
+  if (a != b) require({Relation::equal, a, b, reason}, false, provably_different(a, b));
+}
+
+void Inference::require_different(const Expr& a, const Expr& b, std::string_view reason) {
+  require({Relation::different, a, b, reason}, provably_different(a, b), a == b);
+}
+
+void Inference::require_at_most(const Expr& a, const Expr& b, std::string_view reason) {
+  if (!provably_at_most(a, b)) require({Relation::at_most, a, b, reason}, false, provably_at_most(b + 1, a));
+}
+
+void Inference::require_broadcastable(const Dims& from, const Dims& to) {
+  if (from.size() > to.size()) invalid("rank {} does not broadcast to rank {}", from.size(), to.size());
+  for (size_t i = 0; i < from.size(); ++i)
+    if (from[i] != 1) require_equal(from[i], to[to.size() - from.size() + i], "sizes must match to broadcast");
+}
+
+Dims Inference::broadcast(const Dims& a, const Dims& b) {
+  if (a.size() < b.size()) return broadcast(b, a);
+  Dims dims = a;
+  for (size_t i = 0; i < b.size(); ++i)
+    if (Expr& dim = dims[a.size() - b.size() + i]; dim == 1) dim = b[i];
+  require_broadcastable(b, dims);
+  return dims;
+}
+
+Expr Inference::new_size(Range range) {
+  if (sizes_used_ == node_->sizes.size()) node_->sizes.push_back(graph_->add_value({}));
+  const ValueId id = node_->sizes[sizes_used_++];
+  (*graph_)[id].type = Type::scalar(DType::i64, range);
+  return graph_->symbol(id);
+}
+
+DType Inference::compute_in(DType dtype) {
+  if (!node_->op->dtypes.contains(dtype)) invalid("is not defined for {}", name_of(dtype));
+  compute_dtype_set_ = true;
+  return node_->compute_dtype = dtype;
+}
+
+void Inference::result(DType dtype, Dims dims, bool contiguous) {
+  if (dims.size() > limits::rank) invalid("rank {} is past the limit of {}", dims.size(), limits::rank);
+  results_.push_back({Type::tensor(dtype, std::move(dims)), contiguous});
+}
+
+void Inference::alias(Aliasing aliasing, Dims dims, bool contiguous) {
+  node_->aliasing = aliasing;
+  result(dtype(0), std::move(dims), contiguous);
+}
+
+bool Inference::operands_contiguous() const {
+  bool contiguous = true;
+  for_each_use(node(), [&](ValueId id) { contiguous &= !graph()[id].type.is_tensor || graph()[id].contiguous; });
+  return contiguous;
+}
+
+void Inference::run() {
+  node_->requirements.clear();
+  node_->aliasing = Aliasing::fresh;
+  node_->op->infer(*this);
+  if (!compute_dtype_set_ && is_tensor(0)) compute_in(dtype(0));
+  if (!results_.empty()) node_->result_dtype = results_.front().type.dtype;
+  node_->sizes.resize(sizes_used_);
+  if (node_->in_place) check_in_place();
+  store_results();
+}
+
+void Inference::check_in_place() {
+  if (!is_tensor(0)) invalid("stores into its first operand, which must be a tensor");
+  const Type& computed = results_.front().type;
+  if (!can_cast(computed.dtype, dtype(0)))
+    invalid("a result of {} cannot be stored in {}", name_of(computed.dtype), name_of(dtype(0)));
+  if (computed.rank() != rank(0)) invalid("a result of rank {} cannot be stored in rank {}", computed.rank(), rank(0));
+  for (int axis = 0; axis < rank(0); ++axis)
+    require_equal(computed.dims[axis], dims(0)[axis], "the result must have the shape of the destination");
+  results_.clear();
+}
+
+void Inference::store_results() {
+  std::optional<Device> device;
+  for_each_use(node(), [&](ValueId id) {
+    if (graph()[id].type.is_tensor) device = std::max(device.value_or(Device::cpu), graph()[id].device);
+  });
+  while (node_->results.size() < results_.size()) node_->results.push_back(graph_->add_value({}));
+  node_->results.resize(results_.size());
+  for (size_t i = 0; i < results_.size(); ++i) {
+    Value& result = (*graph_)[node_->results[i]];
+    result.type = std::move(results_[i].type);
+    result.contiguous = results_[i].contiguous;
+    result.storage = node_->aliasing == Aliasing::view ? value(0).storage : node_->results[i];
+    result.device = device.value_or(Device::cpu);
+  }
+}
+
+}  // namespace shapefuzz

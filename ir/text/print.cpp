@@ -1,0 +1,247 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/files.h"
+#include "ir/op.h"
+#include "ir/text/safetensors.h"
+#include "ir/text/text.h"
+
+namespace shapefuzz {
+namespace {
+
+constexpr int64_t max_inline_elements = 4096;
+
+std::string in_quotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') result += '\\';
+    result += c == '\n' ? 'n' : c;
+  }
+  return result + '"';
+}
+
+std::string range_text(Range range, Range implied) {
+  if (range == implied) return "";
+  const auto end = [](int64_t value, int64_t open) { return value == open ? "" : std::to_string(value); };
+  return fmt::format(" in {}..{}", end(range.lo, Range{}.lo), end(range.hi, Range{}.hi));
+}
+
+class Printer {
+ public:
+  explicit Printer(const Graph& graph) : graph_(&graph) { line("shapefuzz {}", sf_version); }
+
+  /// Makes the text refer to large tensors by key, and leaves them in `stored_apart()`.
+  void store_apart_in(std::string file) { tensor_file_ = std::move(file); }
+  const std::map<std::string, HostTensor>& stored_apart() const { return stored_apart_; }
+
+  std::string graph_text() {
+    declarations(graph_->inputs_and_state());
+    nodes(graph_->body, "return", 0);
+    return std::move(text_);
+  }
+
+  std::string case_text(const Case& test) {
+    for (const auto& [key, value] : test.options) {
+      const bool bare = !value.empty() && value.find_first_of(" \t\r\n#\"") == std::string::npos;
+      line("option {} = {}", key, bare ? value : in_quotes(value));
+    }
+    if (!test.grad_enabled) line("no_grad");
+    if (test.autocast) line("autocast {}", name_of(*test.autocast));
+    declarations(graph_->body.inputs);
+    for (size_t i = 0; i < test.state.size(); ++i) {
+      const Value& value = (*graph_)[graph_->state[i]];
+      line("{} {} = {}", value.is_parameter ? "parameter" : "buffer", declaration(graph_->state[i]),
+           tensor(std::get<HostTensor>(test.state[i]), value.name));
+    }
+    line("");
+    nodes(graph_->body, "return", 0);
+    for (size_t i = 0; i < test.calls.size(); ++i) call(test, i);
+    return std::move(text_);
+  }
+
+ private:
+  template <class... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    fmt::format_to(std::back_inserter(text_), format, std::forward<Args>(args)...);
+    text_ += '\n';
+  }
+
+  std::string names(const std::vector<ValueId>& ids) const {
+    std::string text;
+    for (const ValueId id : ids) text += (text.empty() ? "" : ", ") + (*graph_)[id].name;
+    return text;
+  }
+
+  std::string declaration(ValueId id) const {
+    const Value& value = (*graph_)[id];
+    std::string text = fmt::format("{}: {}", value.name, print_type(*graph_, value.type));
+    if (value.type.is_int()) text += range_text(value.type.range, {});
+    if (value.type.is_tensor && !value.contiguous) text += " strided";
+    if (value.storage != id) text += " aliases " + (*graph_)[value.storage].name;
+    if (value.requires_grad) text += " requires_grad";
+    if (value.device == Device::cuda) text += " cuda";
+    return text;
+  }
+
+  void declarations(const std::vector<ValueId>& inputs) {
+    for (const ValueId id : graph_->sizes)
+      line("size {}{}", (*graph_)[id].name, range_text((*graph_)[id].type.range, Range::at_least(0)));
+    for (const ValueId id : inputs) line("input {}", declaration(id));
+  }
+
+  std::string operand(const Operand& given) const {
+    if (given.is<None>()) return "none";
+    if (given.is<ValueId>()) return (*graph_)[given.as<ValueId>()].name;
+    if (given.is<Expr>()) return print_expr(*graph_, given.as<Expr>());
+    if (given.is<double>()) return print_number(given.as<double>(), DType::f64);
+    if (given.is<bool>()) return print_number(given.as<bool>(), DType::boolean);
+    if (given.is<DType>()) return std::string(name_of(given.as<DType>()));
+    if (given.is<std::string>()) return in_quotes(given.as<std::string>());
+    std::vector<std::string> items;
+    for (const Operand& item : given.as<OperandList>()) items.push_back(operand(item));
+    return fmt::format("[{}]", fmt::join(items, ", "));
+  }
+
+  std::vector<std::string> operands(const Node& node) const {
+    std::vector<std::string> items;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      std::string_view label;
+      if (node.opaque) {
+        const size_t positional = node.operands.size() - node.opaque->keywords.size();
+        if (i >= positional) label = node.opaque->keywords[i - positional];
+      } else if (const Param& param = node.op->params[i]; param.fallback) {
+        if (node.operands[i] == *param.fallback) continue;
+        label = param.name;
+      }
+      items.push_back(fmt::format("{}{}{}", label, label.empty() ? "" : "=", operand(node.operands[i])));
+    }
+    return items;
+  }
+
+  void nodes(const Region& region, std::string_view last, int depth) {
+    const std::string indent(static_cast<size_t>(depth) * 2, ' ');
+    for (const Node& node : region.nodes) {
+      text_ += indent + names(node.results) + (node.results.empty() ? "" : " = ");
+      text_ += fmt::format("{}({})", node.name(), fmt::join(operands(node), ", "));
+      if (node.spelling != Spelling::function) text_ += node.spelling == Spelling::method ? " @method" : " @symbol";
+      for (const Region& nested : node.regions) {
+        text_ += &nested == node.regions.data() ? " {\n" : " else {\n";
+        nodes(nested, "yield", depth + 1);
+        text_ += indent + "}";
+      }
+      for (size_t i = 0; i < node.results.size(); ++i)
+        text_ += (i == 0 ? " : " : ", ") + print_type(*graph_, (*graph_)[node.results[i]].type);
+      text_ += '\n';
+    }
+    line("{}{}{}{}", indent, last, region.outputs.empty() ? "" : " ", names(region.outputs));
+  }
+
+  std::string elements(const HostTensor& tensor, const std::string& key) {
+    if (tensor_file_ && tensor.layout.count() > max_inline_elements) {
+      stored_apart_.emplace(key, tensor);
+      return fmt::format("load {} {}", in_quotes(*tensor_file_), in_quotes(key));
+    }
+    std::vector<std::string> items;
+    for (const Number& element : tensor.elements()) items.push_back(print_number(element, tensor.dtype));
+    if (items.empty()) return "[]";
+    return std::ranges::count(items, items[0]) == std::ssize(items) ? items[0] : print_nested(tensor.shape(), items);
+  }
+
+  std::string tensor(const HostTensor& tensor, const std::string& key) {
+    std::string text = elements(tensor, key);
+    if (tensor.layout.strides != Layout::row_major(tensor.shape()).strides)
+      text += fmt::format(" strides [{}]", fmt::join(tensor.layout.strides, ", "));
+    if (tensor.layout.offset != 0) text += fmt::format(" offset {}", tensor.layout.offset);
+    return text;
+  }
+
+  void call(const Case& test, size_t index) {
+    const std::vector<int64_t> symbols = bind_symbols(*graph_, test.arguments(index));
+    std::vector<std::string> sizes;
+    for (const ValueId id : graph_->sizes)
+      sizes.push_back(fmt::format(" {}={}", (*graph_)[id].name, symbols[index_of(id)]));
+    line("\ncall{}", fmt::join(sizes, ","));
+
+    std::map<const Bytes*, std::string> hosts;
+    for (size_t i = 0; i < test.calls[index].size(); ++i) {
+      const Value& input = (*graph_)[graph_->body.inputs[i]];
+      if (const auto* given = std::get_if<HostTensor>(&test.calls[index][i])) {
+        const auto [host, is_first] = hosts.try_emplace(given->storage.get(), input.name);
+        line("  {} = {}{}", input.name, tensor(*given, fmt::format("{}.{}", index + 1, input.name)),
+             is_first ? "" : " in " + host->second);
+      } else {
+        line("  {} = {}", input.name, print_number(std::get<Number>(test.calls[index][i]), input.type.dtype));
+      }
+    }
+  }
+
+  const Graph* graph_;
+  std::string text_;
+  std::optional<std::string> tensor_file_;
+  std::map<std::string, HostTensor> stored_apart_;
+};
+
+void append_nested(std::span<const int64_t> shape, const std::string*& next, std::string& text) {
+  if (shape.empty()) {
+    text += *next++;
+    return;
+  }
+  text += '[';
+  for (int64_t i = 0; i < shape.front(); ++i) {
+    if (i > 0) text += ", ";
+    append_nested(shape.subspan(1), next, text);
+  }
+  text += ']';
+}
+
+}  // namespace
+
+std::string print_number(Number value, DType dtype) {
+  if (dtype == DType::boolean) return value.integer() != 0 ? "true" : "false";
+  if (!is_float(dtype)) return std::to_string(value.integer());
+  const double real = value.real();
+  if (std::isnan(real)) return "nan";
+  std::string text = fmt::to_string(real);
+  if (dtype != DType::f64) {
+    // Readers go by way of f64, which for a few f32 values rounds the shortest text to a neighbor.
+    const std::string shorter = fmt::to_string(static_cast<float>(real));
+    if (static_cast<float>(std::strtod(shorter.c_str(), nullptr)) == real) text = shorter;
+  }
+  return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
+}
+
+std::string print_nested(const Shape& shape, const std::vector<std::string>& elements) {
+  std::string text;
+  const std::string* next = elements.data();
+  append_nested(shape, next, text);
+  return text;
+}
+
+std::string print_expr(const Graph& graph, const Expr& expr) {
+  return expr.str([&](ValueId id) { return graph[id].name; });
+}
+
+std::string print_type(const Graph& graph, const Type& type) {
+  if (!type.is_tensor && type.dtype == DType::boolean) return "bool";
+  if (!type.is_tensor) return type.is_int() ? "int" : "float";
+  std::vector<std::string> dims;
+  for (const Expr& dim : type.dims) dims.push_back(print_expr(graph, dim));
+  return fmt::format("{}[{}]", name_of(type.dtype), fmt::join(dims, ", "));
+}
+
+std::string print_graph(const Graph& graph) { return Printer(graph).graph_text(); }
+
+std::string print_case(const Case& test) { return Printer(test.graph).case_text(test); }
+
+void save_case(const Case& test, const std::filesystem::path& path) {
+  const std::filesystem::path tensor_file = std::filesystem::path(path).replace_extension(".safetensors");
+  Printer printer(test.graph);
+  printer.store_apart_in(tensor_file.filename());
+  const std::string text = printer.case_text(test);
+  if (!printer.stored_apart().empty()) save_safetensors(printer.stored_apart(), tensor_file);
+  write_file(path, text);
+}
+
+}  // namespace shapefuzz

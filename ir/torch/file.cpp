@@ -1,0 +1,65 @@
+// Python for a case's options, and the file that holds it all.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/text/scanner.h"
+#include "ir/torch/source.h"
+
+namespace shapefuzz::torch {
+namespace {
+
+constexpr std::array compile_keywords{"dynamic", "fullgraph", "mode"};
+constexpr std::array config_modules{"dynamo", "functorch", "inductor"};
+
+std::string_view first_part(std::string_view key) { return key.substr(0, key.find('.')); }
+
+std::string value_literal(std::string_view text) {
+  if (text == "none" || text == "None") return "None";
+  Scanner scanner(text);
+  const std::optional<Number> number = scanner.accept_number();
+  return number && scanner.at_end() ? number_literal(*number, number->dtype()) : string_literal(text);
+}
+
+}  // namespace
+
+bool is_option(std::string_view key) {
+  if (key == "threads" || std::ranges::count(compile_keywords, key) != 0) return true;
+  const bool is_attribute = Scanner(key).peek_name() == key && key.find("._") == std::string_view::npos;
+  return is_attribute && first_part(key) != key && std::ranges::count(config_modules, first_part(key)) != 0;
+}
+
+Options file_options(const Case& test) {
+  // Past its limit on recompiles Dynamo silently runs eager, which would look like a pass.
+  constexpr size_t default_recompile_limit = 8;
+  Options options = test.options;
+  if (test.calls.size() > default_recompile_limit)
+    options.try_emplace("dynamo.cache_size_limit", std::to_string(test.calls.size()));
+  return options;
+}
+
+Source spell_file(const Case& test, std::string_view backend) {
+  std::string imports = "import torch\n";
+  std::string settings;
+  std::vector<std::string> keywords;
+  if (!backend.empty()) keywords.push_back(fmt::format("\"backend\": {}", backend));
+  for (const auto& [key, value] : file_options(test)) {
+    if (!is_option(key)) continue;
+    if (key == "threads") {
+      settings += fmt::format("torch.set_num_threads({})\n", value_literal(value));
+    } else if (const std::string_view module = first_part(key); module != key) {
+      const std::string import = fmt::format("import torch._{}.config\n", module);
+      if (!imports.ends_with(import)) imports += import;
+      settings += fmt::format("torch._{}.config{} = {}\n", module, key.substr(module.size()), value_literal(value));
+    } else {
+      keywords.push_back(fmt::format("\"{}\": {}", key, value_literal(value)));
+    }
+  }
+  const std::string head = fmt::format("{}\n{}options = {{{}}}\n\n", imports, settings, fmt::join(keywords, ", "));
+  Source source = spell(test);
+  source.text.insert(0, head);
+  source.node_of_line.insert(source.node_of_line.begin(), std::ranges::count(head, '\n'), -1);
+  return source;
+}
+
+}  // namespace shapefuzz::torch

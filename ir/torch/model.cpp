@@ -1,0 +1,228 @@
+// Python for a graph, spelled from the op records.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "ir/edit.h"
+#include "ir/op.h"
+#include "ir/text/text.h"
+#include "ir/torch/source.h"
+
+namespace shapefuzz::torch {
+namespace {
+
+bool is_reserved(std::string_view name) {
+  static const std::set<std::string_view> words{
+      "and",   "as",     "assert", "async",  "await",   "break",    "class", "continue", "def",
+      "del",   "elif",   "else",   "except", "finally", "float",    "for",   "from",     "global",
+      "if",    "import", "in",     "is",     "lambda",  "nonlocal", "not",   "or",       "pass",
+      "raise", "return", "self",   "torch",  "try",     "while",    "with",  "yield"};
+  return words.contains(name) || name.starts_with("__");
+}
+
+class ModelWriter {
+ public:
+  explicit ModelWriter(const Case& test) : test_(&test), graph_(test.graph), used_(graph_.values.size()) {
+    // The state's names become attributes, where they could shadow those of nn.Module.
+    if (!graph_.state.empty() || std::ranges::any_of(graph_.values, is_reserved, &Value::name)) rename_values(graph_);
+    const auto mark = [&](ValueId id) { used_[index_of(id)] = true; };
+    for (const Node& node : graph_.body.nodes) for_each_use(node, mark);
+    std::ranges::for_each(graph_.body.outputs, mark);
+  }
+
+  Source write() {
+    if (graph_.state.empty())
+      function("model", {});
+    else
+      module();
+    return std::move(source_);
+  }
+
+ private:
+  void line(std::string_view text) {
+    if (!text.empty()) source_.text.append(static_cast<size_t>(depth_) * 4, ' ').append(text);
+    source_.text += '\n';
+    source_.node_of_line.push_back(current_node_);
+  }
+
+  template <class Body>
+  void block(std::string_view head, Body body) {
+    line(head);
+    ++depth_;
+    const size_t before = source_.text.size();
+    body();
+    if (source_.text.size() == before) line("pass");
+    --depth_;
+  }
+
+  std::vector<std::string> names(const std::vector<ValueId>& ids) const {
+    std::vector<std::string> result;
+    result.reserve(ids.size());
+    for (const ValueId id : ids) result.push_back(graph_[id].name);
+    return result;
+  }
+
+  std::string joined(const std::vector<ValueId>& ids) const { return fmt::to_string(fmt::join(names(ids), ", ")); }
+
+  void module() {
+    block("class Model(torch.nn.Module):", [&] {
+      block("def __init__(self):", [&] {
+        line("super().__init__()");
+        for (size_t i = 0; i < graph_.state.size(); ++i) {
+          Value& value = graph_[graph_.state[i]];
+          const std::string data = spell_tensor(std::get<HostTensor>(test_->state[i]), value);
+          line(value.is_parameter ? fmt::format("self.{} = torch.nn.Parameter({}{})", value.name, data,
+                                                value.requires_grad ? "" : ", requires_grad=False")
+                                  : fmt::format("self.register_buffer(\"{}\", {})", value.name, data));
+          value.name = "self." + value.name;
+        }
+      });
+      line("");
+      function("forward", {"self"});
+    });
+    line("");
+    line("model = Model()");
+  }
+
+  void function(std::string_view name, std::vector<std::string> parameters) {
+    std::ranges::move(names(graph_.body.inputs), std::back_inserter(parameters));
+    if (!test_->grad_enabled) line("@torch.no_grad()");
+    if (test_->autocast) line(fmt::format("@torch.autocast(\"cpu\", {})", dtype_literal(*test_->autocast)));
+    block(fmt::format("def {}({}):", name, fmt::join(parameters, ", ")), [&] {
+      read_sizes(graph_.sizes, graph_.body.inputs);
+      for (const Node& node : graph_.body.nodes) {
+        current_node_ = static_cast<int>(&node - graph_.body.nodes.data());
+        statement(node);
+      }
+      current_node_ = -1;
+      if (!graph_.body.outputs.empty()) line("return " + joined(graph_.body.outputs));
+    });
+  }
+
+  /// Binds each of `sizes` that the program uses, from the first of `tensors` that shows it.
+  void read_sizes(const std::vector<ValueId>& sizes, const std::vector<ValueId>& tensors) {
+    for (const ValueId size : sizes) {
+      if (!used_[index_of(size)]) continue;
+      for (const ValueId tensor : tensors) {
+        const Dims& dims = graph_[tensor].type.dims;
+        const auto dim = std::ranges::find(dims, graph_.symbol(size));
+        if (dim == dims.end()) continue;
+        line(fmt::format("{} = {}.shape[{}]", graph_[size].name, graph_[tensor].name, dim - dims.begin()));
+        break;
+      }
+    }
+  }
+
+  void statement(const Node& node) {
+    if (node.op->name == "if") {
+      branch("if " + operand(node.operands[0]) + ":", node, node.regions[0]);
+      branch("else:", node, node.regions[1]);
+      return;
+    }
+    const std::string value = node.opaque ? opaque_call(node, *node.opaque) : expression(node);
+    line(node.results.empty() ? value : joined(node.results) + " = " + value);
+    read_sizes(node.sizes, node.results);
+  }
+
+  void branch(std::string_view head, const Node& node, const Region& region) {
+    block(head, [&] {
+      for (const Node& nested : region.nodes) statement(nested);
+      if (!node.results.empty()) line(joined(node.results) + " = " + joined(region.outputs));
+    });
+  }
+
+  std::string operand(const Operand& given) const {
+    if (given.is<None>()) return "None";
+    if (given.is<ValueId>()) return graph_[given.as<ValueId>()].name;
+    if (given.is<Expr>()) return print_expr(graph_, given.as<Expr>());
+    if (given.is<double>()) return number_literal(given.as<double>(), DType::f64);
+    if (given.is<bool>()) return number_literal(given.as<bool>(), DType::boolean);
+    if (given.is<DType>()) return dtype_literal(given.as<DType>());
+    if (given.is<std::string>()) return string_literal(given.as<std::string>());
+    std::vector<std::string> items;
+    for (const Operand& item : given.as<OperandList>()) items.push_back(operand(item));
+    return fmt::format("[{}]", fmt::join(items, ", "));
+  }
+
+  std::string opaque_call(const Node& node, const OpaqueCall& call) const {
+    std::vector<std::string> arguments;
+    for (const Operand& given : node.operands) arguments.push_back(operand(given));
+    auto named = arguments.end() - std::ssize(call.keywords);
+    for (const std::string& keyword : call.keywords) (named++)->insert(0, keyword + "=");
+    return fmt::format("torch.ops.{}({})", call.name, fmt::join(arguments, ", "));
+  }
+
+  /// The arguments from `first` on. Optional ones go by name, and only if they differ from their defaults.
+  std::string arguments(const Node& node, size_t first) const {
+    std::vector<std::string> items;
+    for (size_t i = first; i < node.operands.size(); ++i) {
+      const Param& param = node.op->params[i];
+      // Older releases take `keepdim` only beside a `dim`.
+      const bool needed =
+          param.name == "dim" && node.op->params.back().name == "keepdim" && node.operands.back().as<bool>();
+      if (!param.fallback)
+        items.push_back(operand(node.operands[i]));
+      else if (node.operands[i] != *param.fallback || needed)
+        items.push_back(fmt::format("{}={}", param.name, operand(node.operands[i])));
+    }
+    return fmt::to_string(fmt::join(items, ", "));
+  }
+
+  /// Besides operands by number, a pattern can use `{axis}`, the `:, ` before an index, and `{range}`, a slice.
+  std::string field(const Node& node, std::string_view name, bool beside_operator) const {
+    const NodeView view(graph_, node);
+    if (name == "axis") return fmt::to_string(fmt::join(std::vector<std::string_view>(view.axis(1), ":, "), ""));
+    if (name == "range") {
+      const auto bound = [&](int param) { return view.has(param) ? operand(view.operand(param)) : ""; };
+      return bound(2) + ":" + bound(3) + (view.constant(4) == 1 ? "" : ":" + bound(4));
+    }
+    const Operand& given = node.operands.at(name.front() - '0');
+    const std::string text = operand(given);
+    const bool compound = given.is<Expr>() && text.find(' ') != std::string::npos;
+    return beside_operator && compound ? "(" + text + ")" : text;
+  }
+
+  std::string filled(const Node& node, std::string_view pattern) const {
+    const bool is_operator = pattern.find_first_of("([=") == std::string_view::npos || pattern.starts_with("{0} ");
+    std::string text;
+    for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
+      const size_t close = pattern.find('}');
+      text.append(pattern.substr(0, open)).append(field(node, pattern.substr(open + 1, close - open - 1), is_operator));
+      pattern.remove_prefix(close + 1);
+    }
+    return text.append(pattern);
+  }
+
+  std::string expression(const Node& node) const {
+    const TorchSpellings& torch = node.op->torch;
+    const std::string_view symbol = node.in_place ? torch.symbol_in_place : torch.symbol;
+    const bool on_tensor = NodeView(graph_, node).is_tensor(0);
+    // An op with a special function and an in-place symbol, such as `x[mask] = v`, has no method of its own name.
+    const bool symbol_only = node.in_place ? !torch.method && torch.function.starts_with('{') : !on_tensor;
+    if (!symbol.empty() && (node.spelling == Spelling::symbol || symbol_only)) return filled(node, symbol);
+    if (node.in_place)
+      return fmt::format("{}.{}_({})", operand(node.operands[0]), torch.method_name, arguments(node, 1));
+    if (node.spelling == Spelling::method && torch.method && on_tensor)
+      return fmt::format("{}.{}({})", operand(node.operands[0]), torch.method_name, arguments(node, 1));
+    if (torch.function.find('{') != std::string::npos) return filled(node, torch.function);
+    return fmt::format("{}({})", torch.function, arguments(node, 0));
+  }
+
+  const Case* test_;
+  Graph graph_;
+  std::vector<bool> used_;
+  Source source_;
+  int depth_ = 0;
+  int current_node_ = -1;
+};
+
+}  // namespace
+
+Source spell(const Case& test) {
+  Source source = ModelWriter(test).write();
+  source.text += "\n" + spell_calls(test);
+  return source;
+}
+
+}  // namespace shapefuzz::torch
