@@ -1,0 +1,1 @@
+shapefuzz_library(reference PUBLIC shapefuzz::ir)
