@@ -1,0 +1,56 @@
+#include "compiler/loops/program.h"
+
+namespace shapefuzz::compiler {
+
+Accesses accesses(const Step& step) {
+  if (const auto* compaction = std::get_if<Compaction>(&step))
+    return {{compaction->mask.buffer}, {compaction->coordinates}};
+  if (const auto* product = std::get_if<MatrixProduct>(&step))
+    return {{product->left.buffer, product->right.buffer}, {product->result}};
+  if (const auto* read = std::get_if<ReadScalar>(&step)) return {{read->buffer}, {}};
+  Accesses found;
+  if (const auto* kernel = std::get_if<Kernel>(&step)) {
+    for (const Instruction& instruction : kernel->body)
+      if (instruction.opcode == Opcode::load) found.reads.push_back(instruction.buffer);
+    for (const Store& store : kernel->stores) found.writes.push_back(store.buffer);
+  }
+  return found;
+}
+
+void rewrite_loops(Kernel& kernel, const Index& loops) {
+  std::vector<bool> needed(kernel.body.size());
+  const auto need_variables = [&](const Affine& address) {
+    for (const Affine::Term& term : address.terms)
+      if (!term.variable.is_loop) needed[term.variable.index] = true;
+  };
+  for (const Store& store : kernel.stores) {
+    needed[store.value] = true;
+    need_variables(store.address);
+  }
+  for (Ref ref = kernel.body.size(); ref-- > 0;) {
+    if (!needed[ref]) continue;
+    need_variables(kernel.body[ref].address);
+    for (const Ref operand : kernel.body[ref].operands)
+      if (operand >= 0) needed[operand] = true;
+  }
+
+  Body body;
+  std::vector<Ref> new_refs(needed.size());
+  for (Ref ref = 0; ref < kernel.body.size(); ++ref)
+    if (needed[ref]) new_refs[ref] = body.add(remapped(kernel.body[ref], new_refs, loops));
+  for (Store& store : kernel.stores) {
+    store.address = remapped(store.address, new_refs, loops);
+    store.value = new_refs[store.value];
+  }
+  kernel.body = std::move(body);
+}
+
+std::vector<const Affine*> affine_uses(const Kernel& kernel) {
+  std::vector<const Affine*> uses;
+  for (const Instruction& instruction : kernel.body)
+    if (!instruction.address.terms.empty()) uses.push_back(&instruction.address);
+  for (const Store& store : kernel.stores) uses.push_back(&store.address);
+  return uses;
+}
+
+}  // namespace shapefuzz::compiler

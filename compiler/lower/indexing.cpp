@@ -1,0 +1,104 @@
+#include "compiler/lower/lowering.h"
+
+namespace shapefuzz::compiler {
+namespace {
+
+void cat(Lowering& op) {
+  const Tensor result = op.allocate(op.node().compute_dtype, op.result_dims());
+  const int axis = op.axis(1, result->rank());
+  Placement window = placement_of(result);
+  for (const ValueId id : op.list(0)) {
+    const Tensor& part = op.tensor(id);
+    if (part->dims == Dims{0}) continue;
+    window.dims = part->dims;
+    op.assign(placed(result->dtype, window), op.cast(part, result->dtype));
+    window.offset = window.offset + (part->dims[axis] * window.strides[axis]);
+  }
+  op.result(result);
+}
+
+Ref checked_index(Body& b, Ref value, const Expr& length, std::string_view message) {
+  const Ref index = b.cast(value, DType::i64);
+  const Ref in_range = b.apply(Opcode::bit_and, b.apply(Opcode::at_most, b.index({0}), index),
+                               b.apply(Opcode::less, index, b.index({length})));
+  return b.require(index, in_range, message);
+}
+
+void one_hot(Lowering& op) {
+  const Tensor labels = op.tensor(0);
+  if (labels->cost > cheap) op.materialize(labels);
+  if (!op.node().sizes.empty()) {
+    const Tensor largest = op.reduce(Opcode::max, labels, std::vector(labels->dims.size(), true));
+    const Tensor classes = op.map(DType::i64, largest->dims, {largest}, [](Body& b, auto x) {
+      return b.apply(Opcode::max, b.apply(Opcode::add, x[0], b.index({1})), b.index({1}));
+    });
+    op.emit(ReadScalar{placement_of(op.materialize(classes)).buffer, op.node().sizes[0]});
+  }
+  const auto element = [labels, classes = op.result_dims().back()](Body& b, const Index& index) {
+    const Ref label = labels->element(b, {index.begin(), index.end() - 1});
+    const Ref checked = checked_index(b, label, classes, "one_hot: a label is out of range");
+    return b.cast(b.apply(Opcode::equal, checked, b.index(index.back())), DType::i64);
+  };
+  op.result(generate(DType::i64, op.result_dims(), element, labels->cost + 4));
+}
+
+/// The coordinates of the nonzero elements of an operand, one row for each.
+Tensor compact(Lowering& op, int param) {
+  const Tensor mask = op.contiguous(op.cast(op.tensor(param), DType::boolean));
+  const ValueId count = op.node().sizes[0];
+  Tensor coordinates = op.allocate(DType::i64, {op.graph().symbol(count), mask->rank()});
+  op.emit(Compaction{placement_of(mask), placement_of(coordinates).buffer, count});
+  op.size_is_bound();
+  return coordinates;
+}
+
+/// `source[mask]`. Of a tensor in memory, it can also be assigned to.
+Tensor masked(Lowering& op, const Tensor& source) {
+  const Tensor coordinates = compact(op, 1);
+  const int covered = op.rank(1);
+  Dims dims(source->dims.begin() + covered, source->dims.end());
+  dims.insert(dims.begin(), coordinates->dims[0]);
+  const auto element = [=](Body& b, const Index& index) {
+    Index full;
+    for (int axis = 0; axis < covered; ++axis)
+      full.push_back(Affine::computed(coordinates->element(b, {index[0], {axis}})));
+    full.insert(full.end(), index.begin() + 1, index.end());
+    return source->element(b, full);
+  };
+  return generate(source->dtype, std::move(dims), element, source->cost + covered);
+}
+
+void mask_put(Lowering& op) {
+  const Tensor result = op.copy(op.tensor(0));
+  const Tensor selected = masked(op, result);
+  op.assign(selected, broadcast(op.tensor(2), selected->dims));
+  op.result(result);
+}
+
+void index_select(Lowering& op) {
+  const Tensor source = op.tensor(0);
+  const Tensor indices = op.tensor(2);
+  for (const Tensor& operand : {source, indices})
+    if (operand->cost > cheap) op.materialize(operand);
+  const auto element = [source, indices, axis = op.axis(1)](Body& b, Index index) {
+    if (index.empty()) return source->element(b, index);
+    const Ref chosen = indices->element(b, Index(indices->rank(), index[axis]));
+    index[axis] =
+        Affine::computed(checked_index(b, chosen, source->dims[axis], "index_select: an index is out of range"));
+    return source->element(b, index);
+  };
+  op.result(generate(source->dtype, op.result_dims(), element, source->cost + indices->cost + 4));
+}
+
+}  // namespace
+
+void add_indexing(Lowerings& table) {
+  table.add("cat", cat);
+  table.add("one_hot", one_hot);
+  table.add("nonzero", [](Lowering& op) { op.result(compact(op, 0)); });
+  table.add("mask_select", [](Lowering& op) { op.result(masked(op, op.tensor(0))); });
+  table.add("mask_put", mask_put);
+  table.add("index_select", index_select);
+}
+
+}  // namespace shapefuzz::compiler

@@ -1,0 +1,69 @@
+#include "compiler/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/lower/lower.h"
+#include "compiler/passes/passes.h"
+#include "ir/edit.h"
+#include "ir/error.h"
+#include "ir/text/text.h"
+
+namespace shapefuzz::compiler {
+namespace {
+
+template <class Subject>
+struct Pass {
+  std::string_view name;
+  void (*run)(Subject&);
+};
+
+constexpr std::array graph_passes{
+    Pass<Graph>{"dead-nodes", remove_dead_nodes},
+};
+
+/// Lowering always runs. What can be skipped is its fusing of producers into consumers.
+constexpr std::string_view fusing = "fuse-producers";
+
+constexpr std::array loop_passes{
+    // Before collapsing, while kernels over one shape still have the same loops.
+    Pass<Program>{"fuse-kernels", fuse_kernels},
+    // Fusion leaves stores behind whose only reader now takes the value from a register.
+    Pass<Program>{"dead-stores", remove_dead_stores},
+    Pass<Program>{"collapse-loops", collapse_loops},
+    Pass<Program>{"vectorize", choose_vector_loops},
+    // Last, since it pins the order of the steps.
+    Pass<Program>{"release-buffers", release_buffers},
+};
+
+}  // namespace
+
+std::vector<std::string_view> pass_names() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(graph_passes, std::back_inserter(names), &Pass<Graph>::name);
+  names.push_back(fusing);
+  std::ranges::transform(loop_passes, std::back_inserter(names), &Pass<Program>::name);
+  return names;
+}
+
+Program plan(Graph graph, const PipelineSettings& settings) {
+  for (const std::string& name : settings.skipped_passes)
+    if (std::ranges::count(pass_names(), name) == 0)
+      fail<UsageError>("unknown pass `{}`; the passes are {}", name, fmt::join(pass_names(), ", "));
+
+  const auto run_all = [&](const auto& passes, auto& subject, const auto& print) {
+    for (const auto& pass : passes) {
+      if (settings.skipped_passes.contains(pass.name)) continue;
+      pass.run(subject);
+      if (settings.dump) settings.dump(pass.name, print());
+    }
+  };
+  run_all(graph_passes, graph, [&] { return print_graph(graph); });
+  Program program = lower(graph, !settings.skipped_passes.contains(fusing));
+  if (settings.dump) settings.dump(fusing, print_program(program, graph));
+  run_all(loop_passes, program, [&] { return print_program(program, graph); });
+  return program;
+}
+
+}  // namespace shapefuzz::compiler
