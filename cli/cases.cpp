@@ -1,0 +1,111 @@
+// `shapefuzz gen`, `check` and `reduce`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+#include "cli/values.h"
+#include "ir/error.h"
+
+namespace shapefuzz::cli {
+namespace {
+
+using targets::Verdict;
+
+int status_of(const std::vector<Verdict>& verdicts) {
+  if (std::ranges::any_of(verdicts, targets::is_failure)) return exit_status::failure;
+  if (std::ranges::count(verdicts, Verdict::invalid) > 0) return exit_status::bad_input;
+  return std::ranges::count(verdicts, Verdict::pass) == std::ssize(verdicts) ? exit_status::success
+                                                                             : exit_status::untestable;
+}
+
+void print_outcome(const std::string& file, const targets::Outcome& outcome) {
+  const std::string_view verdict = name_of(outcome.verdict);
+  if (outcome.verdict == Verdict::pass)
+    print_line(
+        fmt::format("{}: pass ({}, {})", file, counted(outcome.calls_judged, "call"), judged_share(outcome.coverage)));
+  else if (outcome.message.starts_with(file + ":"))
+    print_line(fmt::format("{} ({})", outcome.message, verdict));  // FILE:LINE first, where editors look for it.
+  else
+    print_line(fmt::format("{}: {}: {}{}", file, verdict, outcome.message,
+                           outcome.baseline_fails ? " (without the compiler too)" : ""));
+}
+
+}  // namespace
+
+int gen(const GenFlags& flags, const Context& context) {
+  if (flags.format == "onnx") throw Untestable("this release does not write ONNX");
+  const uint64_t seed = seed_of(flags.generator);
+  const uint64_t count = parse_count("--cases", flags.cases);
+  driver::write_cases(generator_settings(flags.generator), seed, count,
+                      flags.format == "sf" ? driver::Format::sf : driver::Format::torch, flags.out, context.interrupt);
+  if (context.json)
+    print_json({{"cases", count}, {"seed", seed}, {"out", flags.out}});
+  else
+    print_line(fmt::format("Wrote {} of seed {} to {}", counted(static_cast<int64_t>(count), "case"), seed, flags.out));
+  return exit_status::success;
+}
+
+int check(const CheckFlags& flags, const Context& context) {
+  const std::unique_ptr<targets::Target> target = targets::Target::create(target_spec(flags.target));
+  targets::Checker checker(*target, context.interrupt);
+  std::vector<Verdict> verdicts;
+  for (const std::string& file : flags.cases) {
+    if (context.interrupt.stop_requested()) throw targets::Interrupted();
+    const targets::Outcome outcome = driver::check_file(checker, file);
+    verdicts.push_back(outcome.verdict);
+    if (!context.json) {
+      print_outcome(file, outcome);
+      if (flags.cases.size() == 1 && !outcome.detail.empty()) StatusLine().note(outcome.detail);
+      continue;
+    }
+    const reference::Coverage& coverage = outcome.coverage;
+    print_json(
+        {{"case", file},
+         {"verdict", name_of(outcome.verdict)},
+         {"message", outcome.message},
+         {"signature", outcome.signature},
+         {"baseline_fails", outcome.baseline_fails},
+         {"calls", outcome.calls_judged},
+         {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}});
+  }
+  return status_of(verdicts);
+}
+
+int reduce(const ReduceFlags& flags, const Context& context) {
+  StatusLine status;
+  const auto show = [&](const minimizer::Minimized& best) {
+    status.show(fmt::format("{} and {} after query {}", counted(best.test.graph.op_count(), "op"),
+                            counted(std::ssize(best.test.calls), "call"), best.queries));
+  };
+  const std::filesystem::path folder = flags.out;
+  const corpus::Finding finding =
+      driver::reduce({flags.input, folder, target_spec(flags.target), flags.test}, context.interrupt, show);
+  status.clear();
+  const bool confirmed = finding.status != corpus::Finding::Status::unconfirmed;
+  if (context.interrupt.stop_requested())
+    status.note("Interrupted. The files hold the best case so far.");
+  else if (!confirmed)
+    status.note("The failure did not recur in a fresh process.");
+
+  if (context.json) {
+    const std::filesystem::path place = std::filesystem::absolute(folder);
+    print_json({{"ops_before", finding.ops_before},
+                {"ops", finding.ops},
+                {"queries", finding.queries},
+                {"case", place / driver::case_file},
+                {"repro", place / finding.repro},
+                {"report", place / driver::report_file},
+                {"title", finding.title},
+                {"confirmed", confirmed}});
+  } else {
+    print_line(fmt::format("{}\nReduced from {} to {} in {} queries:", finding.title, counted(finding.ops_before, "op"),
+                           finding.ops, finding.queries));
+    for (const std::string_view file : {driver::case_file, std::string_view(finding.repro), driver::report_file})
+      print_line("  " + (folder / file).string());
+  }
+  return confirmed && !context.interrupt.stop_requested() ? exit_status::success : exit_status::untestable;
+}
+
+}  // namespace shapefuzz::cli

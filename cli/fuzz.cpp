@@ -1,0 +1,157 @@
+// `shapefuzz fuzz`.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+#include "cli/values.h"
+#include "driver/jobs.h"
+#include "ir/error.h"
+#include "ir/version.h"
+
+namespace shapefuzz::cli {
+namespace {
+
+using corpus::Finding;
+using nlohmann::ordered_json;
+using targets::Verdict;
+
+using Words = std::vector<std::string>;
+
+void add_flag(Words& words, std::string_view flag, const std::string& value) {
+  if (!value.empty()) words.insert(words.end(), {std::string(flag), value});
+}
+
+corpus::Checkpoint starting_point(const FuzzFlags& flags, const driver::CampaignSettings& settings) {
+  corpus::Checkpoint checkpoint{std::string(version), reports::target_flags(settings.target), {}, {}};
+  add_flag(checkpoint.arguments, "--seed", std::to_string(settings.seed));
+  add_flag(checkpoint.arguments, "--ops", std::to_string(flags.generator.ops));
+  add_flag(checkpoint.arguments, "--only", flags.generator.only);
+  add_flag(checkpoint.arguments, "--dtypes", flags.generator.dtypes);
+  if (settings.generator.from)
+    add_flag(checkpoint.arguments, "--from", std::filesystem::absolute(flags.generator.from));
+  add_flag(checkpoint.budget, "--time", flags.time);
+  add_flag(checkpoint.budget, "--cpu-time", flags.cpu_time);
+  add_flag(checkpoint.budget, "--cases", flags.cases);
+  if (!flags.resume) return checkpoint;
+
+  corpus::Checkpoint stored = corpus::load_checkpoint(flags.corpus);
+  if (stored.version != checkpoint.version)
+    fail<UsageError>("the campaign in {} was started by shapefuzz {}, whose seeds give other cases", flags.corpus,
+                     stored.version);
+  if (stored.arguments != checkpoint.arguments)
+    fail<UsageError>("the campaign in {} was started with other flags: {}", flags.corpus,
+                     reports::shell_words(stored.arguments));
+  checkpoint.progress = std::move(stored.progress);
+  return checkpoint;
+}
+
+int64_t count_of(const corpus::Progress& progress, Verdict verdict) {
+  return progress.verdicts.at(static_cast<size_t>(verdict));
+}
+
+std::string verdict_counts(const corpus::Progress& progress) {
+  Words parts;
+  for (const Verdict verdict : targets::all_verdicts)
+    if (count_of(progress, verdict) > 0)
+      parts.push_back(fmt::format("{} {}", count_of(progress, verdict), name_of(verdict)));
+  return parts.empty() ? "none checked yet" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+double rate(const corpus::Progress& progress) {
+  return progress.cpu_seconds > 0 ? static_cast<double>(progress.cases) / progress.cpu_seconds : 0;
+}
+
+std::string status_text(const corpus::Progress& progress, int reducing) {
+  const auto seconds = static_cast<int64_t>(progress.seconds);
+  return fmt::format("{}:{:02} | {} | {:.1f}/CPU-s | {}{} | {}", seconds / 60, seconds % 60,
+                     counted(progress.cases, "case"), rate(progress), counted(std::ssize(progress.findings), "finding"),
+                     reducing > 0 ? fmt::format(", reducing {}", reducing) : "", verdict_counts(progress));
+}
+
+std::string finding_text(const driver::FiledFinding& filed) {
+  const Finding& finding = filed.finding;
+  return fmt::format("{}{} ({})\n  {}", finding.status == Finding::Status::unconfirmed ? "Unconfirmed: " : "",
+                     finding.title, counted(finding.ops, "op"), (filed.folder / driver::report_file).string());
+}
+
+void print_summary(const driver::CampaignResult& result) {
+  const corpus::Progress& progress = result.progress;
+  print_line(fmt::format("{} and {} in {:.1f} s, {:.1f} cases per CPU-second", counted(progress.cases, "case"),
+                         counted(progress.calls, "call"), progress.seconds, rate(progress)));
+  print_line(fmt::format("{}; {}", verdict_counts(progress), judged_share(progress.coverage)));
+  print_line(result.findings.empty() ? "no findings" : counted(std::ssize(result.findings), "finding") + ":");
+  for (const driver::FiledFinding& filed : result.findings) print_line(finding_text(filed));
+}
+
+ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
+  const corpus::Progress& progress = result.progress;
+  const reference::Coverage& coverage = progress.coverage;
+  ordered_json summary{
+      {"cases", progress.cases},
+      {"calls", progress.calls},
+      {"verdicts", ordered_json::object()},
+      {"findings", ordered_json::array()},
+      {"unconfirmed", ordered_json::array()},
+      {"seed", seed},
+      {"seconds", progress.seconds},
+      {"cpu_seconds", progress.cpu_seconds},
+      {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}};
+  for (const Verdict verdict : targets::all_verdicts)
+    summary["verdicts"][std::string(name_of(verdict))] = count_of(progress, verdict);
+  for (const auto& [finding, folder] : result.findings) {
+    const std::filesystem::path place = std::filesystem::absolute(folder);
+    summary[finding.status == Finding::Status::unconfirmed ? "unconfirmed" : "findings"].push_back({
+        {"id", finding.id},
+        {"verdict", name_of(finding.verdict)},
+        {"title", finding.title},
+        {"ops", finding.ops},
+        {"count", finding.count},
+        {"baseline_fails", finding.baseline_fails},
+        {"case", place / driver::case_file},
+        {"repro", place / finding.repro},
+        {"report", place / driver::report_file},
+    });
+  }
+  return summary;
+}
+
+}  // namespace
+
+int fuzz(const FuzzFlags& flags, const Context& context) {
+  constexpr targets::Seconds default_time(60);
+  driver::CampaignSettings settings{
+      .target = target_spec(flags.target),
+      .generator = generator_settings(flags.generator),
+      .seed = seed_of(flags.generator),
+      .jobs = flags.jobs > 0 ? flags.jobs : driver::default_jobs(),
+      .budget = {parse_duration("--time", flags.time), parse_duration("--cpu-time", flags.cpu_time), std::nullopt},
+      .corpus = flags.corpus};
+  driver::Budget& budget = settings.budget;
+  if (!flags.cases.empty()) budget.cases = parse_count("--cases", flags.cases);
+  if (!budget.time && !budget.cpu_time && !budget.cases) budget.time = default_time;
+
+  StatusLine status;
+  corpus::Checkpoint checkpoint = starting_point(flags, settings);
+  status.note(fmt::format("{} {} with seed {} and {}", flags.resume ? "Resuming" : "Fuzzing", settings.target.name,
+                          settings.seed, counted(settings.jobs, "job")));
+  const driver::CampaignListener listener{
+      .on_tick = [&](const corpus::Progress& progress, int reducing) { status.show(status_text(progress, reducing)); },
+      .on_finding = [&](const driver::FiledFinding& filed) { status.note(finding_text(filed)); }};
+  const driver::CampaignResult result =
+      driver::run_campaign(settings, std::move(checkpoint), listener, context.interrupt);
+  status.clear();
+  if (context.interrupt.stop_requested())
+    status.note("Interrupted. To go on: " +
+                reports::shell_words({"shapefuzz", "fuzz", "--resume", "--corpus", flags.corpus}));
+
+  if (context.json)
+    print_json(summary_json(result, settings.seed));
+  else
+    print_summary(result);
+  if (!result.findings.empty()) return exit_status::failure;
+  return count_of(result.progress, Verdict::pass) > 0 || budget.cases == 0 ? exit_status::success
+                                                                           : exit_status::untestable;
+}
+
+}  // namespace shapefuzz::cli

@@ -1,0 +1,188 @@
+// The command line: flags, signals and exit statuses.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <thread>
+
+#include "cli/commands.h"
+#include "ir/error.h"
+#include "ir/version.h"
+
+namespace shapefuzz::cli {
+namespace {
+
+constexpr int max_generated_ops = 100'000;
+constexpr int max_jobs = 1024;
+
+CLI::Option* add_target_flags(CLI::App& command, TargetFlags& flags) {
+  CLI::Option* target =
+      command
+          .add_option("--target", flags.target,
+                      "cpu (the default), reference, inductor, aot_eager, dynamo, eager, torch:BACKEND or exec:COMMAND")
+          ->type_name("T");
+  command.add_option("--python", flags.python, "The Python that has PyTorch (default: python3)")->type_name("PATH");
+  command.add_option("--device", flags.device, "Where the target runs")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->type_name("");
+  command.add_option("--option", flags.options, "A setting of the target, such as dynamic=true; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->take_all();
+  command.add_option("--timeout", flags.timeout, "A call that takes longer is a hang (default: by target and size)")
+      ->type_name("TIME");
+  command.add_option("--memory", flags.memory, "The heap that each worker may use (default: 4G)")->type_name("SIZE");
+  return target;
+}
+
+void add_generator_flags(CLI::App& command, GeneratorFlags& flags) {
+  command.add_option("--seed", flags.seed, "Decides every case (default: random)")->type_name("S");
+  command.add_option("--ops", flags.ops, "Ops in each graph (default: 10)")
+      ->type_name("N")
+      ->check(CLI::Range(1, max_generated_ops).description(""));
+  command.add_option("--only", flags.only, "Use only these ops, such as cat,one_hot")->type_name("OPS");
+  command.add_option("--dtypes", flags.dtypes, "Use only these dtypes for data, such as f32,i64")->type_name("LIST");
+  command.add_option("--from", flags.from, "Build each graph by adding ops to this case")->type_name("CASE");
+}
+
+struct CommandLine {
+  CLI::App app{"A differential fuzzer and repro minimizer for tensor compilers.", "shapefuzz"};
+  Context context;
+  FuzzFlags fuzz;
+  GenFlags gen;
+  CheckFlags check;
+  ReduceFlags reduce;
+
+  CommandLine() {
+    app.option_defaults()->take_last();
+    app.require_subcommand(1);
+    app.set_version_flag("--version", "shapefuzz " + std::string(version));
+    app.footer(
+        "Exit status: 0 no failure; 1 wrong, crash or hang; 2 invalid case or bad usage; 125 could not be tested.");
+    add_fuzz();
+    add_gen();
+    add_check();
+    add_reduce();
+    for (CLI::App* command : app.get_subcommands({}))
+      command->add_flag("--json", context.json, "Print the result as JSON");
+    app.add_flag("--json", context.json)->group("");
+  }
+
+  void add_fuzz() {
+    CLI::App& command = *app.add_subcommand("fuzz", "Generate and check cases, and reduce each new failure to a repro");
+    command.add_option("--time", fuzz.time, "Stop after this long, such as 90s, 10m or 2h (default: 60s)")
+        ->type_name("TIME");
+    command.add_option("--cpu-time", fuzz.cpu_time, "Stop after this much CPU time, the workers' included")
+        ->type_name("TIME");
+    command.add_option("--cases", fuzz.cases, "Stop when the campaign has run this many cases")->type_name("N");
+    command.add_option("--jobs", fuzz.jobs, "Workers (default: one for each core)")
+        ->type_name("J")
+        ->check(CLI::Range(1, max_jobs).description(""));
+    command.add_option("--corpus", fuzz.corpus, "Where findings go (default: shapefuzz-corpus)")->type_name("DIR");
+    command.add_flag("--resume", fuzz.resume, "Go on with the corpus's campaign, under the flags that it had");
+    add_target_flags(command, fuzz.target);
+    add_generator_flags(command, fuzz.generator);
+  }
+
+  void add_gen() {
+    CLI::App& command = *app.add_subcommand("gen", "Write generated cases to a folder");
+    command.add_option("--cases", gen.cases, "How many")->type_name("N")->required();
+    command.add_option("--out", gen.out, "The folder")->type_name("DIR")->required();
+    command.add_option("--format", gen.format, "Default: sf")
+        ->check(CLI::IsMember({"sf", "torch", "onnx"}))
+        ->type_name("");
+    add_generator_flags(command, gen.generator);
+  }
+
+  void add_check() {
+    CLI::App& command = *app.add_subcommand("check", "Run cases on a target and give each a verdict");
+    command.add_option("CASE", check.cases, "The .sf files")->type_name("")->required()->take_all();
+    add_target_flags(command, check.target);
+  }
+
+  void add_reduce() {
+    CLI::App& command = *app.add_subcommand("reduce", "Shrink a failing case, and write its repro and report");
+    command.add_option("CASE", reduce.input, "The .sf file")->type_name("")->required();
+    command.add_option("--out", reduce.out, "Where the results go")->type_name("DIR")->required();
+    CLI::Option* test =
+        command.add_option("--test", reduce.test, "Instead of a target: exits 0 while the failure is there");
+    test->type_name("'COMMAND {}'")->excludes(add_target_flags(command, reduce.target));
+  }
+
+  void parse(const std::vector<std::string>& words) { app.parse(std::vector(words.rbegin(), words.rend())); }
+
+  int run() const {
+    if (app.got_subcommand("fuzz")) return cli::fuzz(fuzz, context);
+    if (app.got_subcommand("gen")) return cli::gen(gen, context);
+    return app.got_subcommand("check") ? cli::check(check, context) : cli::reduce(reduce, context);
+  }
+};
+
+/// The command with the campaign's stored flags before its own, so that its own win.
+std::vector<std::string> with_stored_flags(std::vector<std::string> words, const FuzzFlags& given) {
+  const corpus::Checkpoint stored = corpus::load_checkpoint(given.corpus);
+  const auto insert = [&](const auto& flags) {
+    words.insert(std::ranges::find(words, "fuzz") + 1, flags.begin(), flags.end());
+  };
+  insert(stored.arguments);
+  if (given.time.empty() && given.cpu_time.empty() && given.cases.empty()) insert(stored.budget);
+  return words;
+}
+
+/// The first signal asks the command to wrap up. A second one ends it at once.
+std::stop_token watch_for_interrupts() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  struct sigaction on_hangup{};
+  sigaction(SIGHUP, nullptr, &on_hangup);
+  if (on_hangup.sa_handler == SIG_IGN) sigdelset(&signals, SIGHUP);  // Under nohup.
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    source.request_stop();
+    // `timeout` and terminals can deliver one interrupt twice.
+    const auto grace = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    while (sigwait(&signals, &signal) == 0 && std::chrono::steady_clock::now() < grace) {
+    }
+    _exit(exit_status::untestable);
+  }).detach();
+  return source.get_token();
+}
+
+int run(const std::vector<std::string>& words) {
+  std::optional<CommandLine> line(std::in_place);
+  try {
+    line->parse(words);
+    if (line->fuzz.resume) {
+      const std::vector<std::string> resumed = with_stored_flags(words, line->fuzz);
+      line.emplace().parse(resumed);
+    }
+  } catch (const CLI::ParseError& error) {
+    return line->app.exit(error) == 0 ? exit_status::success : exit_status::bad_input;
+  }
+  line->context.interrupt = watch_for_interrupts();
+  return line->run();
+}
+
+int complain(const std::exception& error, int status) {
+  std::cerr << "shapefuzz: " << error.what() << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace shapefuzz::cli
+
+int main(int argc, char** argv) {
+  using namespace shapefuzz;
+  try {
+    return cli::run({argv + 1, argv + argc});
+  } catch (const InvalidProgram& error) {
+    return cli::complain(error, cli::exit_status::bad_input);
+  } catch (const UsageError& error) {
+    return cli::complain(error, cli::exit_status::bad_input);
+  } catch (const std::exception& error) {
+    return cli::complain(error, cli::exit_status::untestable);
+  }
+}

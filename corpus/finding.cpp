@@ -1,0 +1,55 @@
+#include "corpus/finding.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace shapefuzz::corpus {
+namespace {
+
+/// FNV-1a. Ids are stored, so they cannot hang on the standard library's hash.
+uint64_t stable_hash(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
+std::string op_names(const Graph& graph) {
+  constexpr size_t max_named = 8;
+  std::set<std::string> names;
+  for_each_node(graph.body, [&](const Node& node) { names.insert(node.name()); });
+  if (names.empty()) return "a program without ops";
+  return names.size() > max_named ? fmt::format("{} kinds of op", names.size())
+                                  : fmt::to_string(fmt::join(names, ", "));
+}
+
+}  // namespace
+
+std::string id_of(std::string_view target, targets::Verdict verdict, std::string_view signature) {
+  return fmt::format("{}-{:010x}", name_of(verdict), stable_hash(fmt::format("{}\n{}", target, signature)) >> 24);
+}
+
+Finding describe(const Case& reduced, const targets::Outcome& outcome, std::string_view target) {
+  Finding finding{.target = std::string(target),
+                  .verdict = outcome.verdict,
+                  .signature = outcome.signature,
+                  .message = outcome.message,
+                  .baseline_fails = outcome.baseline_fails,
+                  .ops = reduced.graph.op_count()};
+  const std::string ops = op_names(reduced.graph);
+  if (outcome.mismatch) {
+    finding.signature += ": " + ops;
+    finding.title = fmt::format("Wrong {} from {}", name_of(outcome.mismatch->kind), ops);
+  } else {
+    constexpr size_t max_cause = 100;
+    const std::string_view cause =
+        std::string_view(outcome.message).substr(outcome.call ? outcome.message.find(": ") + 2 : 0);
+    finding.title = fmt::format("{} in {}: {:.{}}", outcome.verdict == targets::Verdict::hang ? "Hang" : "Crash", ops,
+                                cause, max_cause);
+  }
+  if (outcome.baseline_fails) finding.title += " (without the compiler too)";
+  finding.id = id_of(target, outcome.verdict, finding.signature);
+  return finding;
+}
+
+}  // namespace shapefuzz::corpus

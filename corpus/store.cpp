@@ -1,0 +1,131 @@
+#include "corpus/store.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <nlohmann/json.hpp>
+
+#include "ir/error.h"
+#include "ir/files.h"
+
+namespace shapefuzz::reference {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, elements, bounded, tight)
+}
+
+namespace shapefuzz::targets {
+NLOHMANN_JSON_SERIALIZE_ENUM(Verdict, {{Verdict::crash, "crash"}, {Verdict::wrong, "wrong"}, {Verdict::hang, "hang"}})
+}
+
+namespace shapefuzz::corpus {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Finding::Status, {{Finding::Status::unconfirmed, "unconfirmed"},
+                                               {Finding::Status::confirmed, "confirmed"},
+                                               {Finding::Status::after_other_cases, "after_other_cases"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, target, version, verdict, signature, title, message, baseline_fails,
+                                   status, fully_reduced, ops, ops_before, queries, count, origin, repro)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, findings,
+                                   next_index, unfinished)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, version, arguments, budget, progress)
+
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr std::string_view finding_file = "finding.json";
+constexpr std::string_view checkpoint_file = "campaign.json";
+constexpr std::string_view staging_folder = ".staging";
+
+template <class Record>
+void write_record(const fs::path& path, const Record& record) {
+  json document = record;
+  document["format"] = format_version;
+  write_file(path, document.dump(2, ' ', false, json::error_handler_t::replace) + '\n');
+}
+
+template <class Record>
+Record read_record(const fs::path& path) {
+  try {
+    const json document = json::parse(read_file(path));
+    if (document.at("format") != format_version)
+      fail<UsageError>("{} has format {}, and this release reads {}", path.string(), document.at("format").dump(),
+                       format_version);
+    return document.get<Record>();
+  } catch (const json::exception& error) {
+    fail<UsageError>("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace
+
+Store::Store(fs::path folder) : folder_(std::move(folder)) {
+  fs::create_directories(folder_);
+  lock_ = targets::Descriptor(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    fail<UsageError>("another campaign is using {}; give this one its own --corpus", folder_.string());
+  fs::remove_all(folder_ / staging_folder);
+  for (const char* shelf : {"unconfirmed", "findings"}) {
+    if (!fs::is_directory(folder_ / shelf)) continue;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / shelf)) {
+      if (!entry.is_directory() || !fs::exists(entry.path() / finding_file)) continue;
+      auto finding = read_record<Finding>(entry.path() / finding_file);
+      if (folder_of(finding) == entry.path())
+        findings_[entry.path().filename()] = std::move(finding);  // Not a user's copy.
+    }
+  }
+}
+
+Store::~Store() {
+  std::error_code ignored;
+  fs::remove_all(folder_ / staging_folder, ignored);
+}
+
+const Finding* Store::find(const std::string& id) const {
+  const auto found = findings_.find(id);
+  return found == findings_.end() ? nullptr : &found->second;
+}
+
+fs::path Store::folder_of(const Finding& finding) const {
+  return folder_ / (finding.status == Finding::Status::unconfirmed ? "unconfirmed" : "findings") / finding.id;
+}
+
+fs::path Store::stage() {
+  fs::path staged = folder_ / staging_folder / std::to_string(staged_++);
+  fs::create_directories(staged);
+  return staged;
+}
+
+void Store::add(Finding finding, const fs::path& staged) {
+  const Finding* earlier = find(finding.id);
+  if (earlier != nullptr) finding.count += earlier->count;
+  const fs::path folder = folder_of(finding);
+  write_record(staged / finding_file, finding);
+  if (earlier != nullptr && folder_of(*earlier) != folder) {
+    fs::create_directories(folder.parent_path());
+    fs::rename(folder_of(*earlier), folder);
+  }
+  // File by file, so that notes which a user keeps in the folder stay. The record goes last and completes the move.
+  fs::create_directories(folder);
+  for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(staged), {}))
+    if (entry.path().filename() != finding_file) fs::rename(entry.path(), folder / entry.path().filename());
+  fs::rename(staged / finding_file, folder / finding_file);
+  findings_[finding.id] = finding;
+}
+
+void Store::count_again(const std::string& id, int64_t times) {
+  findings_.at(id).count += times;
+  changed_.insert(id);
+}
+
+void Store::save(const Checkpoint& checkpoint) {
+  for (const std::string& id : std::exchange(changed_, {}))
+    write_record(folder_of(findings_.at(id)) / finding_file, findings_.at(id));
+  write_record(folder_ / checkpoint_file, checkpoint);
+}
+
+Checkpoint load_checkpoint(const fs::path& folder) {
+  if (!fs::exists(folder / checkpoint_file)) fail<UsageError>("{} holds no campaign to resume", folder.string());
+  return read_record<Checkpoint>(folder / checkpoint_file);
+}
+
+}  // namespace shapefuzz::corpus

@@ -1,0 +1,66 @@
+// A corpus folder: findings, and the state that `--resume` picks up. docs/corpus.md describes its files.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "corpus/finding.h"
+#include "targets/process.h"
+
+namespace shapefuzz::corpus {
+
+inline constexpr int format_version = 1;
+
+/// What a campaign has done, over all of its runs.
+struct Progress {
+  int64_t cases = 0;
+  int64_t calls = 0;
+  std::array<int64_t, targets::all_verdicts.size()> verdicts{};
+  reference::Coverage coverage{};
+  double seconds = 0;
+  double cpu_seconds = 0;
+  std::set<std::string> findings{};  ///< Their ids.
+
+  uint64_t next_index = 0;
+  std::set<uint64_t> unfinished{};  ///< Cases before `next_index` that were cut short, and are to run again.
+};
+
+struct Checkpoint {
+  std::string version;                 ///< Of shapefuzz. Another would generate other cases.
+  std::vector<std::string> arguments;  ///< The flags that decide which cases run, and on what.
+  std::vector<std::string> budget;     ///< The flags that limited its last run.
+  Progress progress;
+};
+
+/// Holds the folder against other campaigns for as long as it lives. Not thread-safe.
+class Store {
+ public:
+  explicit Store(std::filesystem::path folder);
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  /// Null if there is none.
+  const Finding* find(const std::string& id) const;
+  std::filesystem::path folder_of(const Finding& finding) const;
+  /// Makes the files in `staged` the finding's, in place of any earlier ones.
+  void add(Finding finding, const std::filesystem::path& staged);
+  void count_again(const std::string& id, int64_t times = 1);
+  /// An empty folder on the store's file system.
+  std::filesystem::path stage();
+
+  /// Also writes the counts that changed.
+  void save(const Checkpoint& checkpoint);
+
+ private:
+  std::filesystem::path folder_;
+  targets::Descriptor lock_;
+  std::map<std::string, Finding> findings_;
+  std::set<std::string> changed_;
+  int staged_ = 0;
+};
+
+/// Throws UsageError if the folder has none.
+Checkpoint load_checkpoint(const std::filesystem::path& folder);
+
+}  // namespace shapefuzz::corpus

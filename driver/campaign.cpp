@@ -1,0 +1,191 @@
+#include "driver/campaign.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+
+#include "driver/dossier.h"
+#include "driver/jobs.h"
+#include "ir/text/text.h"
+
+namespace shapefuzz::driver {
+namespace {
+
+using corpus::Finding;
+using targets::Clock;
+using targets::Outcome;
+using targets::Seconds;
+
+constexpr std::chrono::seconds checkpoint_interval(5);
+/// So that one stubborn failure cannot take over a campaign.
+constexpr std::chrono::minutes max_reduction_time(3);
+/// How often an unconfirmed finding is looked into again when it comes back.
+constexpr int64_t max_confirmation_tries = 3;
+
+class Campaign {
+ public:
+  Campaign(const CampaignSettings& settings, corpus::Checkpoint checkpoint, const CampaignListener& listener,
+           std::stop_token interrupt)
+      : settings_(&settings),
+        listener_(&listener),
+        interrupt_(std::move(interrupt)),
+        target_(targets::Target::create(settings.target)),
+        generator_(settings.generator),
+        store_(settings.corpus),
+        checkpoint_(std::move(checkpoint)),
+        earlier_(checkpoint_.progress),
+        redo_(earlier_.unfinished) {
+    generator_.appetite = target_->appetite();
+  }
+
+  CampaignResult run() {
+    const std::stop_callback forward(interrupt_, [&] { over_.request_stop(); });
+    run_jobs(settings_->jobs, over_, [&] { work(); }, [&] { tick(); });
+    update_times();
+    store_.save(checkpoint_);
+    CampaignResult result{progress(), {}};
+    for (const std::string& id : progress().findings)
+      if (const Finding* finding = store_.find(id)) result.findings.push_back({*finding, store_.folder_of(*finding)});
+    return result;
+  }
+
+ private:
+  corpus::Progress& progress() { return checkpoint_.progress; }
+
+  void update_times() {
+    progress().seconds = earlier_.seconds + Seconds(Clock::now() - start_).count();
+    progress().cpu_seconds = earlier_.cpu_seconds + (targets::cpu_time() - start_cpu_).count();
+  }
+
+  void tick() {
+    const std::scoped_lock lock(mutex_);
+    update_times();
+    const Budget& budget = settings_->budget;
+    if ((budget.time && progress().seconds - earlier_.seconds >= budget.time->count()) ||
+        (budget.cpu_time && progress().cpu_seconds - earlier_.cpu_seconds >= budget.cpu_time->count()))
+      over_.request_stop();
+    if (Clock::now() - last_save_ >= checkpoint_interval) {
+      store_.save(checkpoint_);
+      last_save_ = Clock::now();
+    }
+    listener_->on_tick(progress(), reducing_);
+  }
+
+  std::optional<uint64_t> claim_case() {
+    const std::scoped_lock lock(mutex_);
+    const uint64_t index = redo_.empty() ? progress().next_index : *redo_.begin();
+    if (over_.stop_requested() || index >= settings_->budget.cases.value_or(UINT64_MAX)) return std::nullopt;
+    if (redo_.erase(index) == 0) ++progress().next_index;
+    progress().unfinished.insert(index);
+    return index;
+  }
+
+  void work() {
+    targets::Checker checker(*target_, over_.get_token());
+    try {
+      while (const std::optional<uint64_t> index = claim_case()) {
+        const Case test = fuzz::generate(generator_, settings_->seed, *index);
+        const Outcome outcome = checker.check(test);
+        if (outcome.failed())
+          investigate({target_->configured(test), outcome, fmt::format("seed {}, case {}", settings_->seed, *index),
+                       checker.predecessors()},
+                      checker);
+        if (outcome.failed() && interrupt_.stop_requested()) return;  // A resumed run finishes the job.
+        record(*index, outcome);
+      }
+    } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): the case stays unfinished
+    }
+  }
+
+  void record(uint64_t index, const Outcome& outcome) {
+    const std::scoped_lock lock(mutex_);
+    progress().unfinished.erase(index);
+    ++progress().cases;
+    progress().calls += outcome.calls_judged;
+    ++progress().verdicts.at(static_cast<size_t>(outcome.verdict));
+    progress().coverage += outcome.coverage;
+  }
+
+  /// True if the finding is new and now this job's to file. Otherwise the failure is counted toward it.
+  bool claim_finding(const std::string& id) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto claimed = claimed_.find(id); claimed != claimed_.end()) {
+      ++claimed->second;
+      return false;
+    }
+    const Finding* known = store_.find(id);
+    if (known != nullptr && (known->status != Finding::Status::unconfirmed || known->count >= max_confirmation_tries)) {
+      store_.count_again(id);
+      if (progress().findings.insert(id).second) listener_->on_finding({*known, store_.folder_of(*known)});
+      return false;
+    }
+    claimed_[id] = 0;
+    return true;
+  }
+
+  minimizer::Minimized reduce(const Failure& failure, targets::Checker& checker) {
+    const minimizer::Oracle oracle = oracle_for(checker, failure.outcome, Clock::now() + max_reduction_time);
+    minimizer::Minimized reduced{failure.test, failure.outcome, 0, false};
+    ++reducing_;
+    try {
+      if (oracle(failure.test).fails_like(failure.outcome))
+        reduced = minimizer::minimize(failure.test, failure.outcome, oracle);
+    } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): it is filed as it is
+    }
+    --reducing_;
+    return reduced;
+  }
+
+  void investigate(const Failure& failure, targets::Checker& checker) {
+    // An error identifies a crash at once. A wrong result is known only by what it reduces to.
+    const std::string& target = settings_->target.name;
+    const bool is_wrong = failure.outcome.mismatch.has_value();
+    std::string id = corpus::id_of(target, failure.outcome.verdict, failure.outcome.signature);
+    if (!is_wrong && !claim_finding(id)) return;
+    const minimizer::Minimized reduced = reduce(failure, checker);
+    id = describe(failure, reduced, target).id;
+    if (is_wrong && !claim_finding(id)) return;
+
+    std::unique_lock lock(mutex_);
+    const std::filesystem::path staged = store_.stage();
+    lock.unlock();
+    save_case(failure.test, staged / "original.sf");
+    Finding finding = write_confirmed(failure, reduced, checker, staged, interrupt_);
+    lock.lock();
+    finding.count += claimed_.extract(id).mapped();
+    const Finding* known = store_.find(finding.id);
+    if (known != nullptr && known->status != Finding::Status::unconfirmed)
+      store_.count_again(finding.id, finding.count);
+    else
+      store_.add(finding, staged);
+    if (progress().findings.insert(finding.id).second || finding.status != Finding::Status::unconfirmed)
+      listener_->on_finding({finding, store_.folder_of(*store_.find(finding.id))});
+  }
+
+  const CampaignSettings* settings_;
+  const CampaignListener* listener_;
+  std::stop_token interrupt_;
+  std::stop_source over_;  ///< The budget is spent, or the run was interrupted.
+  Clock::time_point start_ = Clock::now();
+  Seconds start_cpu_ = targets::cpu_time();
+  std::unique_ptr<targets::Target> target_;
+  fuzz::GeneratorSettings generator_;
+  std::atomic<int> reducing_ = 0;
+
+  std::mutex mutex_;  ///< Guards what follows.
+  corpus::Store store_;
+  corpus::Checkpoint checkpoint_;
+  corpus::Progress earlier_;
+  std::set<uint64_t> redo_;
+  std::map<std::string, int64_t> claimed_;  ///< Findings that a job is filing, and how often each came up meanwhile.
+  Clock::time_point last_save_{};
+};
+
+}  // namespace
+
+CampaignResult run_campaign(const CampaignSettings& settings, corpus::Checkpoint checkpoint,
+                            const CampaignListener& listener, const std::stop_token& interrupt) {
+  return Campaign(settings, std::move(checkpoint), listener, interrupt).run();
+}
+
+}  // namespace shapefuzz::driver

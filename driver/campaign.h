@@ -1,0 +1,46 @@
+// A fuzzing campaign: generate, check, and reduce and file what fails.
+#pragma once
+
+#include "corpus/store.h"
+#include "fuzz/generator.h"
+
+namespace shapefuzz::driver {
+
+/// A run ends at the first limit that it reaches.
+struct Budget {
+  std::optional<targets::Seconds> time;      ///< Of this run.
+  std::optional<targets::Seconds> cpu_time;  ///< Of this run, its workers included.
+  std::optional<uint64_t> cases;             ///< Of the campaign, earlier runs included.
+};
+
+struct CampaignSettings {
+  targets::TargetSpec target;
+  fuzz::GeneratorSettings generator;  ///< The target supplies its appetite.
+  uint64_t seed = 0;
+  int jobs = 1;
+  Budget budget;
+  std::filesystem::path corpus;
+};
+
+struct FiledFinding {
+  corpus::Finding finding;
+  std::filesystem::path folder;
+};
+
+/// Called from any thread, one call at a time.
+struct CampaignListener {
+  std::function<void(const corpus::Progress&, int reducing)> on_tick;
+  std::function<void(const FiledFinding&)> on_finding;
+};
+
+struct CampaignResult {
+  corpus::Progress progress;
+  std::vector<FiledFinding> findings;
+};
+
+/// Goes on from `checkpoint.progress`, and keeps the checkpoint in the corpus up to date. When the budget is spent,
+/// reductions end early but are still confirmed; `interrupt` ends everything at once.
+CampaignResult run_campaign(const CampaignSettings& settings, corpus::Checkpoint checkpoint,
+                            const CampaignListener& listener, const std::stop_token& interrupt);
+
+}  // namespace shapefuzz::driver

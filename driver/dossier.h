@@ -1,0 +1,37 @@
+// The files of one finding: its reduced case, repro and report.
+#pragma once
+
+#include "corpus/finding.h"
+#include "minimizer/minimize.h"
+#include "reports/repro.h"
+#include "targets/checker.h"
+
+namespace shapefuzz::driver {
+
+inline constexpr std::string_view case_file = "case.sf";
+inline constexpr std::string_view report_file = "report.md";
+
+struct Failure {
+  Case test;
+  targets::Outcome outcome;
+  std::string origin{};
+  std::vector<Case> predecessors{};  ///< What its worker had run before it.
+};
+
+/// Asks `checker` about candidates until `deadline`.
+minimizer::Oracle oracle_for(targets::Checker& checker, const targets::Outcome& failure,
+                             targets::Clock::time_point deadline);
+
+corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target);
+
+/// Writes the case, the repro and the report.
+void write_files(corpus::Finding& finding, const Case& test, const reports::Repro& repro, std::string_view detail,
+                 const std::filesystem::path& folder);
+
+/// Writes the files, and runs the repro in a fresh process. If the failure does not recur there it falls back to the
+/// original case, and then to that case after its predecessors. After `stop` it leaves the finding unconfirmed.
+corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced,
+                                const targets::Checker& checker, const std::filesystem::path& folder,
+                                const std::stop_token& stop);
+
+}  // namespace shapefuzz::driver

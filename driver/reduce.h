@@ -1,0 +1,19 @@
+#pragma once
+
+#include "driver/dossier.h"
+
+namespace shapefuzz::driver {
+
+struct ReduceSettings {
+  std::filesystem::path input;
+  std::filesystem::path folder;
+  targets::TargetSpec target;  ///< With a `test_command`, only its limits count.
+  std::string test_command;    ///< Exits 0 while the failure is there. `{}` stands for the candidate's file.
+};
+
+/// Writes the finding's files into `settings.folder`; after `stop`, those of the best case so far. Throws UsageError
+/// if the case does not fail.
+corpus::Finding reduce(const ReduceSettings& settings, const std::stop_token& stop,
+                       const std::function<void(const minimizer::Minimized&)>& on_progress);
+
+}  // namespace shapefuzz::driver

@@ -1,0 +1,1 @@
+shapefuzz_library(fuzz PUBLIC shapefuzz::targets)

@@ -1,0 +1,296 @@
+#include "fuzz/draft.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ir/edit.h"
+#include "ir/infer.h"
+#include "reference/interpreter.h"
+
+namespace shapefuzz::fuzz {
+namespace {
+
+constexpr size_t probe_calls = 2;
+constexpr int64_t usual_max_size = 64;
+constexpr int64_t usual_max_elements = 2048;
+/// A few cases get one call that is large enough for compilers to use threads.
+constexpr double large_share = 0.004;
+constexpr Range large_sizes{2500, 9000};
+constexpr int64_t large_max_elements = 100'000;
+
+ValueId first_operand(const Node& node) { return node.operands[0].as<ValueId>(); }
+
+}  // namespace
+
+Draft::Draft(const GeneratorSettings& settings, Random& random)
+    : settings_(&settings),
+      random_(&random),
+      max_elements_(random.chance(large_share) || settings.from ? large_max_elements : usual_max_elements) {
+  if (settings.from) {
+    adopt(*settings.from);
+    return;
+  }
+  test_.calls.resize(settings.appetite.calls);
+  symbols_.resize(test_.calls.size());
+  probes_.assign(std::min(probe_calls, test_.calls.size()), reference::Frame(test_.graph, {}));
+  add_size();
+}
+
+void Draft::adopt(const Case& start) {
+  test_ = start;
+  const Graph& graph = test_.graph;
+  values_ = graph.inputs_and_state();
+  facts_.resize(graph.values.size());
+  for (const ValueId id : values_) facts_[index_of(id)].overlaps = !graph[id].contiguous;
+  for (size_t call = 0; call < test_.calls.size(); ++call) {
+    symbols_.push_back(bind_symbols(graph, test_.arguments(call)));
+    if (call < probe_calls)
+      probes_.push_back(reference::start_call(test_, call, reference::import_all(test_.state), {}));
+  }
+  for (const Node& node : graph.body.nodes) {
+    for (reference::Frame& probe : probes_) probe.run(node);
+    note(node);
+  }
+}
+
+bool Draft::allows(std::string_view op) const {
+  return settings_->only.empty() || std::ranges::count(settings_->only, op) != 0;
+}
+
+bool Draft::is_small(const Dims& dims) const {
+  return std::ranges::all_of(symbols_, [&](const std::vector<int64_t>& symbols) {
+    double count = 1;
+    for (const Expr& dim : dims) count *= static_cast<double>(std::max<int64_t>(dim.evaluate(symbols), 1));
+    return count <= static_cast<double>(max_elements_);
+  });
+}
+
+bool Draft::can_supply(const Dims& dims) const {
+  bool known = true;
+  for (const Expr& dim : dims)
+    dim.for_each_symbol([&](ValueId id) { known &= std::ranges::count(graph().sizes, id) != 0; });
+  return known && is_small(dims);
+}
+
+ValueId Draft::add_size() {
+  const bool first = test_.graph.sizes.empty();
+  const bool large = first && max_elements_ == large_max_elements;
+  const Range range{first || random().chance(0.3) ? 0 : 1, large ? large_sizes.hi : usual_max_size};
+  const ValueId id = test_.graph.add_value(Type::scalar(DType::i64, range));
+  std::vector<int64_t> sizes = size_sequence(random(), range, static_cast<int>(symbols_.size()), first);
+  if (large)
+    *std::max_element(sizes.begin() + std::ssize(probes_) - 1, sizes.end()) =
+        random().between(large_sizes.lo, large_sizes.hi);
+  // Compilers assume that sizes which start out equal stay so.
+  if (!first && random().chance(0.25))
+    sizes[0] = std::clamp(symbols_[0][index_of(random().pick(graph().sizes))], range.lo, range.hi);
+  for (size_t call = 0; call < sizes.size(); ++call) {
+    symbols_[call].resize(graph().values.size());
+    symbols_[call][index_of(id)] = sizes[call];
+    if (call < probes_.size()) probes_[call].bind(id, sizes[call]);
+  }
+  facts_.resize(graph().values.size());
+  test_.graph.sizes.push_back(id);
+  return id;
+}
+
+void Draft::declare_input(ValueId id, std::vector<Datum> data) {
+  for (size_t call = 0; call < data.size(); ++call) {
+    symbols_[call].resize(graph().values.size());
+    if (type(id).is_int()) symbols_[call][index_of(id)] = std::get<Number>(data[call]).integer();
+    if (call < probes_.size()) probes_[call].bind(id, reference::import_all(std::span(data).subspan(call, 1)).front());
+    test_.calls[call].push_back(std::move(data[call]));
+  }
+  facts_.resize(graph().values.size());
+  test_.graph.body.inputs.push_back(id);
+  values_.push_back(id);
+}
+
+ValueId Draft::add_input(DType dtype, const Dims& dims, std::optional<Range> values) {
+  const Distribution distribution(random(), dtype, values);
+  const Arrangement arrangement = Arrangement::random(random(), static_cast<int>(dims.size()));
+  std::vector<Datum> data;
+  for (const std::vector<int64_t>& symbols : symbols_) {
+    const HostTensor tensor = HostTensor::zeros(dtype, arrangement.layout(evaluate(dims, symbols)));
+    tensor.layout.for_each_position([&](int64_t position) { tensor.store(position, distribution.draw(random())); });
+    data.emplace_back(tensor);
+  }
+  const ValueId id = test_.graph.add_value(Type::tensor(dtype, dims));
+  test_.graph[id].contiguous = arrangement.is_contiguous();
+  declare_input(id, std::move(data));
+  if (!is_float(dtype)) facts_[index_of(id)].values = distribution.range();
+  return id;
+}
+
+ValueId Draft::add_scalar_input(DType dtype) {
+  constexpr Range integers{0, 9};
+  std::vector<Datum> data;
+  for (size_t call = 0; call < symbols_.size(); ++call)
+    data.emplace_back(is_float(dtype) ? Number(static_cast<double>(random().between(-30, 30)) / 10)
+                                      : Number(random().between(call < probe_calls ? 2 : integers.lo, integers.hi)));
+  const ValueId id = test_.graph.add_value(Type::scalar(dtype, is_float(dtype) ? Range{} : integers));
+  declare_input(id, std::move(data));
+  return id;
+}
+
+ValueId Draft::add_alias(ValueId host) {
+  Type viewed = type(host);
+  const bool transposed = viewed.rank() > 1 && random().chance(0.4);
+  const bool shortened = !transposed && viewed.rank() > 0 && random().chance(0.7);
+  if (transposed) std::swap(viewed.dims[0], viewed.dims[1]);
+  if (shortened) viewed.dims[0] = max(viewed.dims[0] - 1, 0);
+  const auto view = [&](auto tensor) {
+    Layout& layout = tensor.layout;
+    if (transposed) {
+      std::swap(layout.shape[0], layout.shape[1]);
+      std::swap(layout.strides[0], layout.strides[1]);
+    }
+    if (shortened) layout.shape[0] = std::max<int64_t>(layout.shape[0] - 1, 0);
+    if (shortened && layout.count() > 0) layout.offset += layout.strides[0];
+    return tensor;
+  };
+
+  const auto position = std::ranges::find(graph().body.inputs, host) - graph().body.inputs.begin();
+  std::vector<Datum> data;
+  for (const Call& call : test_.calls) data.emplace_back(view(std::get<HostTensor>(call[position])));
+  const ValueId id = test_.graph.add_value(std::move(viewed));
+  test_.graph[id].storage = graph()[host].storage;
+  test_.graph[id].contiguous = graph()[host].contiguous && !transposed;
+  declare_input(id, std::move(data));
+  for (reference::Frame& probe : probes_) probe.bind(id, view(probe[host]));
+  facts_[index_of(id)] = {.values = facts(host).values, .overlaps = facts(host).overlaps};
+  return id;
+}
+
+bool Draft::can_write(const Node& node) const {
+  if (!node.op->has_in_place || !NodeView(graph(), node).is_tensor(0)) return false;
+  const ValueId destination = first_operand(node);
+  const ValueId storage = graph()[destination].storage;
+  const auto overlaps = [&](const Operand& operand) {
+    return operand.is<ValueId>() && graph()[operand.as<ValueId>()].storage == storage &&
+           (operand.as<ValueId>() != destination || node.op->family != Family::pointwise);
+  };
+  return !facts(destination).overlaps && !facts(storage).frozen &&
+         std::ranges::none_of(std::span(node.operands).subspan(1), overlaps);
+}
+
+bool Draft::is_worth_judging(const Node& node) const {
+  int64_t elements = 0;
+  int64_t good = 0;
+  for (const reference::Frame& probe : probes_) {
+    const reference::Tensor& result = probe[node.results.back()];
+    result.layout.for_each_position([&](int64_t position) {
+      const reference::Element element = result.storage->elements[position];
+      ++elements;
+      // A NaN is judged exactly, but hides every error before it.
+      good += static_cast<int>(is_tight(result.dtype, element) && !(is_float(result.dtype) && element.real().is_nan()));
+    });
+  }
+  return good * 4 >= elements * 3;
+}
+
+bool Draft::add(Node node) {
+  if (!allows(node.op->name) || (node.in_place && !can_write(node))) return false;
+  try {
+    infer(test_.graph, node);
+    if (!node.requirements.empty() || (is_float(node.result_dtype) && !settings_->dtypes.contains(node.result_dtype)))
+      return false;
+    for (std::vector<int64_t>& symbols : symbols_) {
+      symbols.resize(graph().values.size());
+      for (const ValueId size : node.sizes) symbols[index_of(size)] = estimate(node, symbols);
+      for (const ValueId id : node.results) symbols[index_of(id)] = usual_max_size;  // Recipes cap what `item` gives.
+    }
+    if (!std::ranges::all_of(node.results, [&](ValueId id) { return is_small(type(id).dims); })) return false;
+
+    // What a write stores is judged before it is made, since it cannot be taken back.
+    Node trial = node;
+    if (std::exchange(trial.in_place, false)) infer(test_.graph, trial);
+    for (reference::Frame& probe : probes_) probe.run(trial);
+    if (node.aliasing == Aliasing::fresh && !is_worth_judging(trial)) return false;
+    if (node.in_place)
+      for (reference::Frame& probe : probes_) probe.run(node);
+  } catch (const InvalidProgram&) {
+    return false;
+  } catch (const reference::Undecidable&) {
+    return false;
+  }
+  note(node);
+  test_.graph.body.nodes.push_back(std::move(node));
+  return true;
+}
+
+/// A mask has at most as many true elements as it has elements. Labels have a known range.
+int64_t Draft::estimate(const Node& node, std::span<const int64_t> symbols) const {
+  if (node.op->name == "one_hot") return facts(first_operand(node)).values.value_or(Range{0, 0}).hi + 1;
+  return product(NodeView(graph(), node).dims(node.op->name == "nonzero" ? 0 : 1)).evaluate(symbols);
+}
+
+std::optional<Range> Draft::values_after(const Node& node) const {
+  const NodeView view(graph(), node);
+  const auto literal = [&](int param) {
+    return view.operand(param).is<Expr>() ? view.size(param).constant() : std::nullopt;
+  };
+  if (!dtypes::integers.contains(node.result_dtype) || node.opaque || !node.regions.empty()) return std::nullopt;
+  const std::string_view op = node.op->name;
+  if (op == "one_hot") return Range{0, 1};
+  if (op == "remainder" && literal(1) > 0) return Range{0, literal(1).value_or(1) - 1};
+  if (op == "clamp" && literal(1) && literal(1) <= literal(2))
+    return Range{literal(1).value_or(0), literal(2).value_or(0)};
+  if (node.op->effect != Effect::moves_data) return std::nullopt;
+
+  std::optional<Range> all;
+  for (const ValueId source : view.is_tensor(0) ? std::vector{first_operand(node)} : view.list(0)) {
+    const std::optional<Range>& own = facts(source).values;
+    if (!own) return std::nullopt;
+    all = all ? Range{std::min(all->lo, own->lo), std::max(all->hi, own->hi)} : own;
+  }
+  return all;
+}
+
+void Draft::note(const Node& node) {
+  facts_.resize(graph().values.size());
+  for_each_use(node, [&](ValueId id) { ++facts_[index_of(id)].readers; });
+  if (node.in_place) {
+    const ValueId storage = graph()[first_operand(node)].storage;
+    for (const ValueId id : values_)
+      if (graph()[id].storage == storage) facts_[index_of(id)].values.reset();
+    facts_[index_of(first_operand(node))].readers = 0;  // So that the write gets read.
+  }
+  const bool unpromised = node.aliasing == Aliasing::unpromised || node.opaque;
+  if (unpromised) for_each_use(node, [&](ValueId id) { facts_[index_of(graph()[id].storage)].frozen = true; });
+  for (const ValueId id : node.results) {
+    const bool inherits = node.aliasing == Aliasing::view && facts(first_operand(node)).overlaps;
+    facts_[index_of(id)] = {
+        .values = values_after(node), .overlaps = inherits || node.op->name == "expand", .frozen = unpromised};
+    values_.push_back(id);
+  }
+}
+
+void Draft::truncate(size_t count) {
+  for (std::vector<Node>& nodes = test_.graph.body.nodes; nodes.size() > count; nodes.pop_back()) {
+    for_each_use(nodes.back(), [&](ValueId id) { --facts_[index_of(id)].readers; });
+    for (const ValueId id : nodes.back().results) std::erase(values_, id);
+  }
+}
+
+std::optional<Case> Draft::finish() {
+  Graph& graph = test_.graph;
+  for (const Node& node : graph.body.nodes)
+    for (const ValueId id : node.results)
+      if (std::ranges::count(graph.body.outputs, id) == 0 && (facts(id).readers == 0 || random().chance(0.1)))
+        graph.body.outputs.push_back(id);
+  for (const auto& [key, choices] : settings_->appetite.options)
+    if (std::string value = random().pick(choices); !value.empty()) test_.options.try_emplace(key, std::move(value));
+
+  const std::optional<ValueId> first_size = settings_->from ? std::nullopt : std::optional(graph.sizes.front());
+  remove_unused_inputs(test_);
+  if (first_size && std::ranges::count(graph.sizes, *first_size) == 0) return std::nullopt;
+  // A size that only an unused input showed is replaced in the other inputs' types, which proofs may have relied on.
+  verify(graph);
+  const auto is_unproven = [](const Node& node) { return !node.requirements.empty(); };
+  if (!settings_->from && std::ranges::any_of(graph.body.nodes, is_unproven)) return std::nullopt;
+  rename_values(graph);
+  return std::move(test_);
+}
+
+}  // namespace shapefuzz::fuzz

@@ -1,0 +1,98 @@
+#include "fuzz/generator.h"
+
+#include <algorithm>
+
+#include "fuzz/recipes/choices.h"
+#include "ir/infer.h"
+
+namespace shapefuzz::fuzz {
+namespace {
+
+constexpr int max_drafts = 200;
+constexpr int max_failures_in_a_row = 100;
+
+const Recipes& recipes() {
+  static const Recipes table = [] {
+    Recipes all;
+    for (const auto add : {add_pointwise, add_reductions, add_views, add_creation, add_indexing}) add(all);
+    return all;
+  }();
+  return table;
+}
+
+/// For each op of the family. Pointwise ops are many and alike; shapes are where dynamic compilers go wrong.
+double base_weight(const OpRecord& op) {
+  switch (op.family) {
+    case Family::pointwise: return op.params[0].kind == Param::Kind::value ? 3 : 0.8;
+    case Family::linear_algebra: return 4;
+    case Family::indexing: return 2.5;
+    default: return 1.5;
+  }
+}
+
+struct Choice {
+  const OpRecord* op;
+  double weight;
+};
+
+/// Each case favors some ops and leaves others out, which reaches combinations that even weights make rare.
+std::vector<Choice> choose_weights(const Draft& draft) {
+  std::vector<Choice> choices;
+  for (const OpRecord& op : all_ops())
+    if (has_recipe(op) && draft.allows(op.name))
+      choices.push_back({&op, base_weight(op) * draft.random().pick({0.05, 1.0, 1.0, 3.0})});
+  if (choices.empty()) throw UsageError("the generator can build none of the ops that were asked for");
+  return choices;
+}
+
+bool try_op(Draft& draft, const OpRecord& op, size_t max_nodes, double in_place_share) {
+  Proposal operands = recipes()[op](draft, op);
+  if (!operands || draft.graph().body.nodes.size() >= max_nodes) return false;
+  Node node = make_node(op.name, std::move(*operands));
+  node.spelling = draft.random().pick({Spelling::function, Spelling::method, Spelling::symbol});
+  // People write these for their effect.
+  const bool is_store = op.name == "copy" || op.name == "fill" || op.name == "mask_put";
+  node.in_place = draft.random().chance(is_store ? 0.8 : in_place_share) && draft.can_write(node);
+  return draft.add(std::move(node));
+}
+
+std::optional<Case> try_draft(const GeneratorSettings& settings, Random& random) {
+  Draft draft(settings, random);
+  const std::vector<Choice> choices = choose_weights(draft);
+  const double in_place_share = random.pick({0.0, 0.1, 0.1, 0.4});
+  const std::vector<Node>& nodes = draft.graph().body.nodes;
+  const size_t wanted = nodes.size() + settings.ops;
+  for (int failures = 0; nodes.size() < wanted; ++failures) {
+    if (failures == max_failures_in_a_row) return std::nullopt;
+    const size_t before = nodes.size();
+    if (try_op(draft, *random.pick(choices, [](const Choice& choice) { return choice.weight; }).op, wanted,
+               in_place_share))
+      failures = 0;
+    else
+      draft.truncate(before);
+  }
+  return draft.finish();
+}
+
+}  // namespace
+
+bool has_recipe(const OpRecord& op) { return recipes()[op] != nullptr; }
+
+Case generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index) {
+  Random random(seed, index);
+  for (int draft = 0; draft < max_drafts; ++draft) {
+    if (std::optional<Case> test = try_draft(settings, random)) {
+      // Only the spellings that exist are kept, so that two cases that read alike are alike.
+      for (Node& node : test->graph.body.nodes) {
+        const TorchSpellings& torch = node.op->torch;
+        const bool has_symbol = !(node.in_place ? torch.symbol_in_place : torch.symbol).empty();
+        if (node.spelling == Spelling::symbol ? !has_symbol : node.in_place || !torch.method)
+          node.spelling = Spelling::function;
+      }
+      return std::move(*test);
+    }
+  }
+  fail<UsageError>("no graph of {} ops with a symbolic input can be built from these ops and dtypes", settings.ops);
+}
+
+}  // namespace shapefuzz::fuzz

@@ -1,0 +1,1 @@
+shapefuzz_library(minimizer PUBLIC shapefuzz::targets)

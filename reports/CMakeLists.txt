@@ -1,0 +1,1 @@
+shapefuzz_library(reports PUBLIC shapefuzz::corpus)

@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ir/text/text.h"
+#include "reports/repro.h"
+
+namespace shapefuzz::reports {
+namespace {
+
+using reference::Mismatch;
+using targets::Outcome;
+
+constexpr int64_t max_listed_elements = 32;
+
+std::string real_literal(double value) { return torch::number_literal(value, DType::f64); }
+
+/// Python for one of the values that the last call is judged by.
+std::string observed(const Graph& graph, size_t index) {
+  const size_t outputs = graph.body.outputs.size();
+  if (index < outputs) return outputs == 1 ? "result" : fmt::format("result[{}]", index);
+  const size_t input = index - outputs;
+  return input < graph.body.inputs.size() ? fmt::format("args[{}]", input)
+                                          : fmt::format("model.w{}", input - graph.body.inputs.size());
+}
+
+/// A tolerance around the reference's midpoints that accepts every allowed value and refuses the bad one, if any does.
+std::optional<double> common_tolerance(const Mismatch& mismatch, const std::vector<Number>& midpoints) {
+  const reference::Elements allowed = mismatch.expected.elements();
+  double radius = 0;
+  for (size_t i = 0; i < allowed.size(); ++i) {
+    if (!is_tight(mismatch.expected.dtype, allowed[i])) return std::nullopt;
+    if (const reference::Interval real = allowed[i].real(); is_float(mismatch.expected.dtype) && real.is_finite())
+      radius = std::max(radius, real.hi - real.lo);
+  }
+  if (radius == 0) return 0;
+  const double tolerance = std::pow(10, std::ceil(std::log10(radius)));
+  const double error = std::abs(mismatch.actual.real() - midpoints[mismatch.position].real());
+  return error <= 2 * tolerance ? std::nullopt : std::optional(tolerance);
+}
+
+struct Check {
+  std::string actual;
+  std::string expected;
+  std::string condition = "actual == expected";
+};
+
+Check value_check(const Mismatch& mismatch, const std::string& value, bool is_tensor) {
+  const reference::Tensor& expected = mismatch.expected;
+  if (is_tensor && expected.layout.count() <= max_listed_elements) {
+    const HostTensor midpoints = reference::sample(expected);
+    if (const std::optional<double> tolerance = common_tolerance(mismatch, midpoints.elements())) {
+      const std::string close =
+          fmt::format("torch.allclose(actual, expected, rtol=0, atol={:g}, equal_nan=True)", *tolerance);
+      return {value, torch::tensor_literal(midpoints),
+              is_float(expected.dtype) ? close : "torch.equal(actual, expected)"};
+    }
+  }
+  const Shape index = coordinates(mismatch.position, expected.shape());
+  const std::string element = index.empty() ? value : fmt::format("{}[{}]", value, fmt::join(index, ", "));
+  const std::string actual = is_tensor ? element + ".item()" : element;
+  const reference::Element allowed = expected.elements()[mismatch.position];
+  if (is_float(expected.dtype) && allowed.real().is_nan()) return {actual, real_literal(NAN), "actual != actual"};
+  const std::string ends = is_float(expected.dtype)
+                               ? real_literal(allowed.real().lo) + ", " + real_literal(allowed.real().hi)
+                               : fmt::format("{}, {}", allowed.integer().lo, allowed.integer().hi);
+  return {actual, ends, "expected[0] <= actual <= expected[1]"};
+}
+
+Check check_for(const Graph& graph, const Mismatch& mismatch) {
+  if (mismatch.kind == Mismatch::Kind::count)
+    return {"len(result) if isinstance(result, (tuple, list)) else int(result is not None)",
+            std::to_string(graph.body.outputs.size())};
+  const std::string value = observed(graph, mismatch.index);
+  const Type& type = graph[graph.observed()[mismatch.index]].type;
+  switch (mismatch.kind) {
+    case Mismatch::Kind::type:
+      if (type.is_tensor)
+        return {fmt::format("getattr({0}, \"dtype\", type({0}))", value), torch::dtype_literal(type.dtype)};
+      return {fmt::format("type({})", value), print_type(graph, type)};
+    case Mismatch::Kind::shape:
+      return {fmt::format("list({}.shape)", value), fmt::format("[{}]", fmt::join(mismatch.expected.shape(), ", "))};
+    case Mismatch::Kind::aliasing:
+      return {fmt::format("{}.untyped_storage().data_ptr() == {}.untyped_storage().data_ptr()", value,
+                          observed(graph, mismatch.partner)),
+              fmt::format("{}  # whether they share memory", mismatch.should_alias ? "True" : "False")};
+    default: return value_check(mismatch, value, type.is_tensor);
+  }
+}
+
+/// It comes first, so that even a missing PyTorch gives 125.
+std::string error_handler(const Outcome& outcome) {
+  if (outcome.marker.empty())
+    return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))\n";
+  return fmt::format(
+      "def exit_with_status(*error):\n"
+      "    traceback.print_exception(*error)\n"
+      "    os._exit(1 if {} in \"\".join(traceback.format_exception(*error)) else 125)\n\n"
+      "sys.excepthook = exit_with_status\n",
+      torch::string_literal(outcome.marker));
+}
+
+}  // namespace
+
+Repro python_repro(const Case& test, const Outcome& outcome, const targets::Target& target) {
+  Case shown = test;
+  if (outcome.call) shown.calls.resize(*outcome.call + 1);  // The check is of the last call.
+  std::string modules = "os, sys, traceback";
+  std::string limits;
+  if (outcome.verdict == targets::Verdict::hang) {
+    // Unlike a warm worker, a fresh process has to set up its compiler first.
+    constexpr double startup_seconds = 30;
+    modules = "faulthandler, " + modules;
+    limits =
+        fmt::format("faulthandler.dump_traceback_later({:g}, exit=True)\n", outcome.timeout_seconds + startup_seconds);
+  } else if (outcome.ran_out_of_memory()) {
+    modules = "os, resource, sys, traceback";
+    limits = fmt::format("resource.setrlimit(resource.RLIMIT_DATA, ({0} << 20, {0} << 20))\n",
+                         target.spec().memory_bytes >> 20);
+  }
+
+  std::string text = fmt::format("import {}\n\n{}\n{}\n{}", modules, error_handler(outcome),
+                                 target.source(shown).value_or(torch::Source()).text, limits);
+  if (target.compiles_source()) text += "compiled = torch.compile(model, **options)\n";
+  text += fmt::format("for args in calls():\n    {}{}(*args)\n", outcome.mismatch ? "result = " : "",
+                      target.compiles_source() ? "compiled" : "model");
+  if (outcome.mismatch) {
+    const Check check = check_for(shown.graph, *outcome.mismatch);
+    text += fmt::format(
+        "\nactual = {}\nexpected = {}\nprint(\"actual:  \", actual, \"\\nexpected:\", expected)\nsys.exit(0 if {} else "
+        "1)\n",
+        check.actual, check.expected, check.condition);
+  }
+  return {"repro.py", std::move(text)};
+}
+
+}  // namespace shapefuzz::reports

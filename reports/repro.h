@@ -1,0 +1,30 @@
+// Standalone repros. Each exits 1 (or dies as the bug does) while the bug is there, 0 once it is fixed, else 125.
+#pragma once
+
+#include "targets/outcome.h"
+#include "targets/target.h"
+
+namespace shapefuzz::reports {
+
+struct Repro {
+  std::string file_name;
+  std::string text;
+};
+
+/// For a PyTorch target: the source that the worker ran, and then the check that failed. It needs only PyTorch.
+/// `test` must be configured for `target`.
+Repro python_repro(const Case& test, const targets::Outcome& outcome, const targets::Target& target);
+
+/// Runs `shapefuzz check` on `case_files`, which lie beside the script, in one worker.
+Repro check_repro(const std::vector<std::string>& case_files, const targets::Target& target);
+
+/// Runs a `--test` command on `case_file`, which lies beside the script, from the current folder.
+Repro command_repro(const std::string& case_file, const std::string& command);
+
+/// The flags that select and configure `target` on the command line.
+std::vector<std::string> target_flags(const targets::TargetSpec& spec);
+std::string shell_words(const std::vector<std::string>& words);
+/// `command` with `word` for each `{}`, also where the user has put quotes around it.
+std::string with_file(std::string_view command, std::string_view word);
+
+}  // namespace shapefuzz::reports

@@ -1,0 +1,60 @@
+// The targets that take the graph itself: `cpu`, `exec:COMMAND` and `reference`.
+#include "ir/error.h"
+#include "targets/adapters/adapters.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+class Cpu final : public Target {
+ public:
+  using Target::Target;
+
+  std::optional<Command> worker() const override { return Command{{program_folder() / "shapefuzz-cpu-worker"}}; }
+  bool takes_option(std::string_view key) const override { return is_cpu_option(key); }
+  bool has_baseline() const override { return true; }
+  Appetite appetite() const override { return {.options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}}}; }
+
+ private:
+  Seconds base_timeout() const override { return Seconds(6); }
+};
+
+class External final : public Target {
+ public:
+  static constexpr std::string_view prefix = "exec:";
+  using Target::Target;
+
+  std::optional<Command> worker() const override { return shell_command(spec().name.substr(prefix.size())); }
+  bool takes_option(std::string_view /*key*/) const override { return true; }
+  bool has_baseline() const override { return false; }
+
+ private:
+  Seconds base_timeout() const override { return Seconds(10); }
+};
+
+/// Shows whether a case is valid, and how much of it can be judged.
+class Reference final : public Target {
+ public:
+  using Target::Target;
+
+  std::optional<Command> worker() const override { return std::nullopt; }
+  bool takes_option(std::string_view /*key*/) const override { return false; }
+  bool has_baseline() const override { return false; }
+
+ private:
+  Seconds base_timeout() const override { return {}; }
+};
+
+}  // namespace
+
+bool is_cpu_option(std::string_view key) {
+  return key == "threads" || key == "isa" || key == "llvm_level" || key == "skip";
+}
+
+std::unique_ptr<Target> make_graph_target(const TargetSpec& spec) {
+  if (spec.name == "cpu") return std::make_unique<Cpu>(spec);
+  if (spec.name == "reference") return std::make_unique<Reference>(spec);
+  if (spec.name == External::prefix) throw UsageError("`exec:` needs a command after it");
+  return spec.name.starts_with(External::prefix) ? std::make_unique<External>(spec) : nullptr;
+}
+
+}  // namespace shapefuzz::targets

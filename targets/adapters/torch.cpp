@@ -1,0 +1,105 @@
+// The PyTorch targets: `eager`, and torch.compile with each back end.
+#include <algorithm>
+
+#include "ir/error.h"
+#include "targets/adapters/adapters.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+constexpr std::string_view worker_script =
+#include "torch_worker.inc"
+    ;
+
+/// Python that gives the back end `NAME`, `MODULE:FUNCTION`, `MODULE.FUNCTION` or `FILE.py:FUNCTION`.
+std::string backend_expression(const std::string& name) {
+  if (name.empty()) throw UsageError("`torch:` needs the name of a back end after it");
+  const size_t split = name.find_last_of(":.");
+  if (split == std::string::npos) return torch::string_literal(name);
+  const std::string home = name.substr(0, split);
+  if (!home.ends_with(".py"))
+    return fmt::format("__import__(\"pkgutil\").resolve_name({})", torch::string_literal(name));
+  return fmt::format("__import__(\"runpy\").run_path({})[{}]",
+                     torch::string_literal(std::filesystem::absolute(home).string()),
+                     torch::string_literal(name.substr(split + 1)));
+}
+
+struct Refusal {
+  std::string_view type;
+  std::string_view words;
+};
+
+constexpr std::array refusals{
+    // What Dynamo raises under fullgraph=True for code that it would otherwise leave to eager.
+    Refusal{"Unsupported", ""},
+    Refusal{"DynamicOutputShapeException", ""},
+    Refusal{"DataDependentOutputException", ""},
+    // Eager has no kernel for the dtype.
+    Refusal{"RuntimeError", "\" not implemented for '"},
+    Refusal{"NotImplementedError", "\" not implemented for '"},
+};
+
+class Torch final : public Target {
+ public:
+  /// `backend` is Python, or empty for eager.
+  Torch(const TargetSpec& spec, std::string backend) : Target(spec), backend_(std::move(backend)) {
+    write_file(scratch() / "torch_worker.py", worker_script);
+  }
+
+  std::optional<Command> worker() const override {
+    // Inductor's caches go under TMPDIR, so no run sees what another build of PyTorch compiled.
+    return Command{{spec().python, scratch() / "torch_worker.py", backend_},
+                   {{"TMPDIR", scratch()},
+                    {"TORCHINDUCTOR_CACHE_DIR", scratch() / "inductor"},
+                    {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                    {"PYTHONDONTWRITEBYTECODE", "1"}}};
+  }
+
+  bool takes_option(std::string_view key) const override {
+    return compiles_source() ? torch::is_option(key) : key == "threads";
+  }
+  bool has_baseline() const override { return compiles_source(); }
+  bool compiles_source() const override { return !backend_.empty(); }
+
+  /// ATen's vector erf in f32 is Abramowitz and Stegun's 7.1.26, good to 1.5e-7 before its own rounding.
+  reference::Profile profile() const override { return {.erf_ulps = 5}; }
+
+  Appetite appetite() const override {
+    if (!compiles_source()) return {.options = {{"threads", {"1"}}}};
+    return {.calls = 4,
+            .options = {{"threads", {"1"}},
+                        {"dynamic", {"true", "true", "true", ""}},
+                        {"dynamo.capture_scalar_outputs", {"", "", "", "true"}},
+                        {"dynamo.capture_dynamic_output_shape_ops", {"", "", "", "true"}}}};
+  }
+
+  bool is_refusal(const Reply& error) const override {
+    return std::ranges::any_of(refusals, [&](const Refusal& refusal) {
+      return error.type == refusal.type && error.message.find(refusal.words) != std::string::npos;
+    });
+  }
+
+  std::optional<torch::Source> source(const Case& test) const override {
+    return torch::spell_file(test, backend_ == "\"inductor\"" ? "" : backend_);
+  }
+
+ private:
+  Seconds base_timeout() const override { return Seconds(20); }
+
+  std::string backend_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_torch_target(const TargetSpec& spec) {
+  constexpr std::string_view prefix = "torch:";
+  const auto with_backend = [&](const std::string& name) {
+    return std::make_unique<Torch>(spec, backend_expression(name));
+  };
+  if (spec.name == "eager") return std::make_unique<Torch>(spec, "");
+  if (spec.name == "dynamo") return with_backend("eager");
+  if (spec.name == "inductor" || spec.name == "aot_eager") return with_backend(spec.name);
+  return spec.name.starts_with(prefix) ? with_backend(spec.name.substr(prefix.size())) : nullptr;
+}
+
+}  // namespace shapefuzz::targets

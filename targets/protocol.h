@@ -1,0 +1,71 @@
+// The messages between shapefuzz and a worker, which docs/protocol.md describes.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "ir/case.h"
+#include "reference/compare.h"
+
+namespace shapefuzz::targets {
+
+inline constexpr int protocol_version = 1;
+
+struct ProtocolError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The first message, from the worker.
+struct Greeting {
+  std::string version;  ///< Of the compiler under test.
+};
+
+struct Request {
+  std::string graph{};   ///< `.sf` text.
+  std::string source{};  ///< A Python case, sent instead of the graph and its data.
+  Options options{};
+  bool baseline = false;  ///< Run without the compiler, or with its optimizations off.
+  std::vector<Datum> state{};
+  std::vector<Call> calls{};
+};
+
+/// One for each call, up to the first whose status is not `ok`.
+struct Reply {
+  enum class Status : uint8_t { ok, error, unsupported, usage };
+
+  Status status = Status::ok;
+  std::vector<reference::Observation> values{};
+  bool compiled = true;  ///< False while the target has run everything without its compiler.
+  std::string type{};    ///< Of the error.
+  std::string message{};
+  std::string where{};  ///< The place in the compiler that raised it.
+  std::string traceback{};
+  int line = 0;  ///< The line of `source` that was being compiled; 0 if unknown.
+};
+
+/// A line of JSON, and then as many raw bytes as its `bytes` member says.
+std::string encode(const Greeting& greeting);
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+
+/// Reads messages from a stream. Each function gives nothing at its end, and throws ProtocolError for a bad message.
+class Decoder {
+ public:
+  /// `read` fills a prefix of its argument and returns the length, or 0 at the end of the stream.
+  explicit Decoder(std::function<size_t(std::span<char>)> read) : read_(std::move(read)) {}
+
+  std::optional<Greeting> greeting();
+  std::optional<Request> request();
+  std::optional<Reply> reply();
+
+ private:
+  template <class Decode>
+  auto next(Decode decode);
+  bool fill();
+
+  std::function<size_t(std::span<char>)> read_;
+  std::string buffer_;
+};
+
+}  // namespace shapefuzz::targets

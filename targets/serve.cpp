@@ -1,0 +1,60 @@
+#include "targets/serve.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "ir/error.h"
+#include "ir/text/text.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+Reply observe(const std::vector<Datum>& outputs, const std::vector<Datum>& arguments) {
+  Reply reply;
+  std::map<const Bytes*, int> storages;
+  for (const auto* data : {&outputs, &arguments}) {
+    for (const Datum& datum : *data) {
+      const auto* tensor = std::get_if<HostTensor>(&datum);
+      const int storage =
+          tensor == nullptr ? -1 : storages.try_emplace(tensor->storage.get(), storages.size()).first->second;
+      reply.values.push_back({datum, storage});
+    }
+  }
+  return reply;
+}
+
+void answer(const Request& request, const Compiler& compile, const std::function<void(const Reply&)>& send) {
+  try {
+    const Compiled compiled = compile(parse_case(request.graph).graph, request.options, request.baseline);
+    for (Call arguments : request.calls) {
+      arguments.insert(arguments.end(), request.state.begin(), request.state.end());
+      send(observe(compiled(arguments), arguments));
+    }
+  } catch (const Unsupported& refusal) {
+    send({.status = Reply::Status::unsupported, .message = refusal.what()});
+  } catch (const UsageError& error) {
+    send({.status = Reply::Status::usage, .message = error.what()});
+  } catch (const std::bad_alloc&) {
+    send({.status = Reply::Status::error, .type = "MemoryError", .message = "the memory limit was reached"});
+  } catch (const std::exception& error) {
+    send({.status = Reply::Status::error, .type = "error", .message = error.what()});
+  }
+}
+
+}  // namespace
+
+void serve(const std::string& version, const Compiler& compile) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> out(fdopen(dup(STDOUT_FILENO), "wb"), std::fclose);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto send = [&](const auto& message) {
+    const std::string bytes = encode(message);
+    if (std::fwrite(bytes.data(), 1, bytes.size(), out.get()) != bytes.size() || std::fflush(out.get()) != 0) _exit(1);
+  };
+  Decoder in(
+      [](std::span<char> chunk) { return std::max<ssize_t>(read(STDIN_FILENO, chunk.data(), chunk.size()), 0); });
+  send(Greeting{version});
+  while (const std::optional<Request> request = in.request()) answer(*request, compile, send);
+}
+
+}  // namespace shapefuzz::targets

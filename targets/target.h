@@ -1,0 +1,69 @@
+// A compiler under test: how to start its worker, what to send it, and how to read its refusals.
+#pragma once
+
+#include <memory>
+
+#include "ir/files.h"
+#include "ir/torch/source.h"
+#include "targets/process.h"
+#include "targets/protocol.h"
+
+namespace shapefuzz::targets {
+
+/// What the user asked for.
+struct TargetSpec {
+  std::string name = "cpu";
+  std::string python = "python3";
+  Device device = Device::cpu;
+  Options options{};                 ///< These win over a case's own.
+  std::optional<Seconds> timeout{};  ///< For each call, its compile included.
+  int64_t memory_bytes = int64_t{4} << 30;
+};
+
+/// What the generator should know about a target.
+struct Appetite {
+  int calls = 8;  ///< Fewer where a new shape can cost a recompile.
+  /// For each option to vary, the values to draw from. An empty value leaves the option out.
+  std::vector<std::pair<std::string, std::vector<std::string>>> options{};
+};
+
+class Target {
+ public:
+  /// Throws UsageError for an unknown target or option, and Untestable for one that cannot run here.
+  static std::unique_ptr<Target> create(const TargetSpec& spec);
+
+  explicit Target(TargetSpec spec) : spec_(std::move(spec)) {}
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  virtual ~Target() = default;
+
+  const TargetSpec& spec() const { return spec_; }
+  /// For each call of a graph of `ops` ops, unless the user set one.
+  Seconds default_timeout(int ops) const { return base_timeout() * (1 + (ops / 20.0)); }
+  /// A folder that lives as long as the target.
+  const std::filesystem::path& scratch() const { return scratch_.path(); }
+
+  /// Nothing for a target that needs no process.
+  virtual std::optional<Command> worker() const = 0;
+  virtual bool takes_option(std::string_view key) const = 0;
+  virtual bool has_baseline() const = 0;
+  virtual reference::Profile profile() const { return {}; }
+  virtual Appetite appetite() const { return {}; }
+  /// Whether an error is the target declining the program, not failing on it.
+  virtual bool is_refusal(const Reply& /*error*/) const { return false; }
+
+  /// The case as the Python that the worker runs, for a target that takes Python.
+  virtual std::optional<torch::Source> source(const Case& /*test*/) const { return std::nullopt; }
+  virtual bool compiles_source() const { return false; }
+
+  /// `test` with the user's options in place of its own, and without those of other targets.
+  Case configured(Case test) const;
+
+ private:
+  virtual Seconds base_timeout() const = 0;
+
+  TargetSpec spec_;
+  ScratchDir scratch_;
+};
+
+}  // namespace shapefuzz::targets

@@ -1,0 +1,59 @@
+#include "targets/worker.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "ir/error.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+/// Inductor's first compile builds probes and a precompiled header, on a machine that may be busy.
+constexpr Seconds startup_timeout(600);
+
+}  // namespace
+
+Worker::Worker(const Command& command, int64_t memory_bytes, const std::stop_token& stop)
+    : process_(command, Process::Streams::piped, memory_bytes),
+      decoder_([this](std::span<char> chunk) { return read(chunk); }),
+      deadline_(Deadline::after(startup_timeout, stop)) {
+  std::string cause;
+  try {
+    if (const std::optional<Greeting> greeting = decoder_.greeting()) {
+      version_ = greeting->version;
+      return;
+    }
+    cause = process_.wait(deadline_).str();
+  } catch (const TimedOut&) {
+    cause = fmt::format("no greeting within {} s", startup_timeout.count());
+  } catch (const ProtocolError& error) {
+    cause = error.what();
+  }
+  fail<Untestable>("the target's worker did not start: {}\n{}", cause, process_.take_log());
+}
+
+size_t Worker::read(std::span<char> chunk) {
+  while (process_.await(POLLIN, deadline_)) {
+    const ssize_t length = recv(process_.channel(), chunk.data(), chunk.size(), 0);
+    if (length >= 0) return length;
+    if (errno != EAGAIN && errno != EINTR) break;
+  }
+  return 0;
+}
+
+void Worker::send(const Request& request, Deadline deadline) {
+  deadline_ = std::move(deadline);
+  const std::string message = encode(request);
+  for (std::string_view rest = message; !rest.empty() && process_.await(POLLOUT, deadline_);) {
+    const ssize_t length = ::send(process_.channel(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (length < 0 && errno != EAGAIN && errno != EINTR) return;
+    rest.remove_prefix(std::max<ssize_t>(length, 0));
+  }
+}
+
+std::optional<Reply> Worker::receive(Deadline deadline) {
+  deadline_ = std::move(deadline);
+  return decoder_.reply();
+}
+
+}  // namespace shapefuzz::targets

@@ -1,0 +1,195 @@
+"""The worker of the PyTorch targets: runs Python cases and reports what each call did.
+
+It speaks the protocol of docs/protocol.md, needs only PyTorch, and runs on every release from 2.0 on.
+The one argument is a Python expression for the back end, or empty to run without torch.compile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import faulthandler
+import importlib
+import json
+import linecache
+import logging
+import os
+import re
+import struct
+import sys
+import traceback
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import torch
+
+Json = dict[str, Any]
+
+PROTOCOL = 1
+CASE_FILE = "shapefuzz_case.py"
+DTYPES = {
+    torch.bool: "bool",
+    torch.uint8: "u8",
+    torch.int8: "i8",
+    torch.int16: "i16",
+    torch.int32: "i32",
+    torch.int64: "i64",
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+}
+SCALARS = {bool: ("bool", "<?"), int: ("i64", "<q"), float: ("f64", "<d")}
+
+
+class UsageError(Exception):
+    """The request is at fault, not the compiler."""
+
+
+def send(out: BinaryIO, header: Json, payload: bytes = b"") -> None:
+    out.write(json.dumps({**header, "bytes": len(payload)}).encode() + b"\n" + payload)
+    out.flush()
+
+
+def encode(values: list[Any]) -> tuple[list[Json], bytes]:
+    entries: list[Json] = []
+    payload = bytearray()
+    storages: dict[int, int] = {}
+    for value in values:
+        start = len(payload)
+        entry: Json
+        if isinstance(value, torch.Tensor):
+            dense = value.detach().cpu().contiguous()
+            payload += ctypes.string_at(dense.data_ptr(), dense.numel() * dense.element_size())
+            storage = storages.setdefault(value.untyped_storage().data_ptr(), len(storages))
+            entry = {"dtype": DTYPES[value.dtype], "shape": list(value.shape), "storage": storage}
+        elif type(value) in SCALARS:
+            dtype, layout = SCALARS[type(value)]
+            payload += struct.pack(layout, value)
+            entry = {"dtype": dtype}
+        else:
+            raise TypeError(f"the model returned a {type(value).__name__}")
+        entries.append({**entry, "data": [start, len(payload)]})
+    return entries, bytes(payload)
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The error under the wrappers that each layer of torch.compile adds."""
+    while type(error).__module__.startswith("torch."):
+        inner = getattr(error, "inner_exception", None) or error.__cause__
+        if inner is None and type(error).__name__ in ("TorchRuntimeError", "InternalTorchDynamoError", "LoweringException"):
+            inner = error.__context__
+        if inner is None:
+            break
+        error = inner
+    # Dynamo's wrapper for an op that fails on fake tensors is a plain RuntimeError.
+    return root_cause(error.__cause__) if error.__cause__ and "FakeTensor" in str(error) else error
+
+
+def describe(error: BaseException) -> Json:
+    cause = root_cause(error)
+    message = str(cause).strip()
+    compiler_error = re.search(r"\berror: (.*)", message) if type(cause).__name__ == "CppCompileError" else None
+    frame = traceback.extract_tb(cause.__traceback__)[-1:]
+    text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    lines = re.findall(rf'File "{re.escape(CASE_FILE)}", line (\d+)', text)
+    return {
+        "status": "usage" if isinstance(error, UsageError) else "error",
+        "type": type(cause).__name__,
+        "message": compiler_error.group(1) if compiler_error else message.partition("\n")[0],
+        "where": f"{os.path.basename(frame[0].filename)}:{frame[0].name}" if frame else "",
+        "traceback": text,
+        "line": int(lines[-1]) if lines else 0,
+    }
+
+
+@contextlib.contextmanager
+def restoring_config(options: dict[str, str]) -> Iterator[None]:
+    """Undoes the settings that a case's source makes, so that the next case starts clean."""
+    saved = []
+    for key in (key for key in options if "." in key):
+        package, *path, name = key.split(".")
+        holder = importlib.import_module(f"torch._{package}.config")
+        try:
+            for part in path:
+                holder = getattr(holder, part)
+            saved.append((holder, name, getattr(holder, name)))
+        except AttributeError:
+            raise UsageError(f"PyTorch {torch.__version__} has no setting {key}") from None
+    threads = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        for holder, name, value in saved:
+            setattr(holder, name, value)
+
+
+def load(source: str) -> types.ModuleType:
+    module = sys.modules["shapefuzz_case"] = types.ModuleType("shapefuzz_case")
+    linecache.cache[CASE_FILE] = (len(source), None, source.splitlines(keepends=True), CASE_FILE)
+    exec(compile(source, CASE_FILE, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def state_of(model: Any) -> list[torch.Tensor]:
+    """In the order of the graph, which numbers the state w0, w1, ..."""
+    if not isinstance(model, torch.nn.Module):
+        return []
+    named = {**dict(model.named_parameters()), **dict(model.named_buffers())}
+    return [named[f"w{index}"] for index in range(len(named))]
+
+
+def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
+    case = load(request["source"])
+    function = case.model
+    if compiles:
+        torch._dynamo.reset()
+        torch._dynamo.utils.counters.clear()
+        function = torch.compile(case.model, **case.options)
+    for arguments in case.calls():
+        result = function(*arguments)
+        outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
+        values, payload = encode([*outputs, *arguments, *state_of(case.model)])
+        compiled = not compiles or torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0
+        send(out, {"status": "ok", "values": values, "compiled": compiled}, payload)
+
+
+def prepare(backend: str) -> None:
+    """Fails now, rather than in every case, if the back end is missing or has no working tool chain."""
+    importlib.import_module("torch._dynamo")
+    try:
+        resolved = torch._dynamo.lookup_backend(eval(backend))
+    except Exception as error:
+        raise UsageError(f"cannot load the back end {backend}: {str(error).strip()}") from None
+    if resolved is torch._dynamo.lookup_backend("inductor"):
+        torch.compile(lambda x: x.sin() + 1)(torch.ones(40))
+
+
+def main() -> None:
+    out = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever the compiler prints must not reach the protocol.
+    faulthandler.enable()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    backend = sys.argv[1]
+    try:
+        if backend:
+            prepare(backend)
+    except UsageError as error:
+        send(out, describe(error))
+        return
+    send(out, {"protocol": PROTOCOL, "version": f"PyTorch {torch.__version__}, Python {sys.version.split()[0]}"})
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        try:
+            with restoring_config(request["options"]):
+                answer(request, out, compiles=bool(backend) and not request["baseline"])
+        except Exception as error:
+            send(out, describe(error))
+
+
+if __name__ == "__main__":
+    main()
