@@ -15,6 +15,8 @@ endif()
 
 # The reference recovers rounding errors exactly, which contraction into FMAs would break.
 add_compile_options(-Wall -Wextra -Werror=switch -ffp-contract=off)
+# Only the programs that generate code load LLVM and oneDNN.
+add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(fmt REQUIRED)
@@ -34,3 +36,7 @@ endfunction()
 foreach(folder ir reference compiler targets minimizer fuzz corpus reports driver cli)
   add_subdirectory(${folder})
 endforeach()
+
+if(SHAPEFUZZ_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -69,6 +69,7 @@ struct Context {
 };
 
 int fuzz(const FuzzFlags& flags, const Context& context);
+int ops(const Context& context);
 int gen(const GenFlags& flags, const Context& context);
 int check(const CheckFlags& flags, const Context& context);
 int reduce(const ReduceFlags& flags, const Context& context);

@@ -61,6 +61,7 @@ struct CommandLine {
     add_gen();
     add_check();
     add_reduce();
+    app.add_subcommand("ops", "List the ops, and what each part of shapefuzz can do with them");
     for (CLI::App* command : app.get_subcommands({}))
       command->add_flag("--json", context.json, "Print the result as JSON");
     app.add_flag("--json", context.json)->group("");
@@ -111,6 +112,7 @@ struct CommandLine {
 
   int run() const {
     if (app.got_subcommand("fuzz")) return cli::fuzz(fuzz, context);
+    if (app.got_subcommand("ops")) return cli::ops(context);
     if (app.got_subcommand("gen")) return cli::gen(gen, context);
     return app.got_subcommand("check") ? cli::check(check, context) : cli::reduce(reduce, context);
   }

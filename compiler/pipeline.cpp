@@ -8,6 +8,7 @@
 #include "compiler/passes/passes.h"
 #include "ir/edit.h"
 #include "ir/error.h"
+#include "ir/inline.h"
 #include "ir/text/text.h"
 
 namespace shapefuzz::compiler {
@@ -59,6 +60,7 @@ Program plan(Graph graph, const PipelineSettings& settings) {
       if (settings.dump) settings.dump(pass.name, print());
     }
   };
+  inline_composites(graph, [](const Node& node) { return has_lowering(*node.op); });
   run_all(graph_passes, graph, [&] { return print_graph(graph); });
   Program program = lower(graph, !settings.skipped_passes.contains(fusing));
   if (settings.dump) settings.dump(fusing, print_program(program, graph));

@@ -162,16 +162,25 @@ ValueId Draft::add_alias(ValueId host) {
   return id;
 }
 
-bool Draft::can_write(const Node& node) const {
-  if (!node.op->has_in_place || !NodeView(graph(), node).is_tensor(0)) return false;
-  const ValueId destination = first_operand(node);
+bool Draft::can_write(const Node& node, ValueId destination) const {
   const ValueId storage = graph()[destination].storage;
-  const auto overlaps = [&](const Operand& operand) {
-    return operand.is<ValueId>() && graph()[operand.as<ValueId>()].storage == storage &&
-           (operand.as<ValueId>() != destination || node.op->family != Family::pointwise);
-  };
-  return !facts(destination).overlaps && !facts(storage).frozen &&
-         std::ranges::none_of(std::span(node.operands).subspan(1), overlaps);
+  bool reads_it = false;
+  for (const Operand& operand : std::span(node.operands).subspan(node.in_place ? 1 : 0))
+    for_each_use(operand, [&](ValueId id) {
+      reads_it |= graph()[id].storage == storage && (id != destination || node.op->family != Family::pointwise);
+    });
+  return type(destination).is_tensor && !facts(destination).overlaps && !facts(storage).frozen && !reads_it;
+}
+
+std::vector<Type> Draft::result_types(Node node) {
+  std::vector<Type> types;
+  try {
+    infer(test_.graph, node);
+  } catch (const InvalidProgram&) {
+    return types;
+  }
+  for (const ValueId id : node.results) types.push_back(type(id));
+  return types;
 }
 
 bool Draft::is_worth_judging(const Node& node) const {
@@ -190,11 +199,13 @@ bool Draft::is_worth_judging(const Node& node) const {
 }
 
 bool Draft::add(Node node) {
-  if (!allows(node.op->name) || (node.in_place && !can_write(node))) return false;
+  const auto writable = [&](ValueId destination) { return can_write(node, destination); };
+  if (!allows(node.op->name) || !std::ranges::all_of(node.destinations(), writable)) return false;
   try {
     infer(test_.graph, node);
     if (!node.requirements.empty() || (is_float(node.result_dtype) && !settings_->dtypes.contains(node.result_dtype)))
       return false;
+    if (settings_->appetite.takes != nullptr && !settings_->appetite.takes(node)) return false;
     for (std::vector<int64_t>& symbols : symbols_) {
       symbols.resize(graph().values.size());
       for (const ValueId size : node.sizes) symbols[index_of(size)] = estimate(node, symbols);
@@ -204,10 +215,12 @@ bool Draft::add(Node node) {
 
     // What a write stores is judged before it is made, since it cannot be taken back.
     Node trial = node;
-    if (std::exchange(trial.in_place, false)) infer(test_.graph, trial);
+    trial.in_place = false;
+    trial.out.clear();
+    if (node.may_write()) infer(test_.graph, trial);
     for (reference::Frame& probe : probes_) probe.run(trial);
     if (node.aliasing == Aliasing::fresh && !is_worth_judging(trial)) return false;
-    if (node.in_place)
+    if (node.may_write())
       for (reference::Frame& probe : probes_) probe.run(node);
   } catch (const InvalidProgram&) {
     return false;
@@ -219,10 +232,12 @@ bool Draft::add(Node node) {
   return true;
 }
 
-/// A mask has at most as many true elements as it has elements. Labels have a known range.
+/// A count of elements is at most that of the largest operand. Labels have a known range.
 int64_t Draft::estimate(const Node& node, std::span<const int64_t> symbols) const {
   if (node.op->name == "one_hot") return facts(first_operand(node)).values.value_or(Range{0, 0}).hi + 1;
-  return product(NodeView(graph(), node).dims(node.op->name == "nonzero" ? 0 : 1)).evaluate(symbols);
+  int64_t largest = 0;
+  for_each_use(node, [&](ValueId id) { largest = std::max(largest, product(type(id).dims).evaluate(symbols)); });
+  return largest;
 }
 
 std::optional<Range> Draft::values_after(const Node& node) const {
@@ -250,11 +265,11 @@ std::optional<Range> Draft::values_after(const Node& node) const {
 void Draft::note(const Node& node) {
   facts_.resize(graph().values.size());
   for_each_use(node, [&](ValueId id) { ++facts_[index_of(id)].readers; });
-  if (node.in_place) {
-    const ValueId storage = graph()[first_operand(node)].storage;
+  for (const ValueId destination : node.destinations()) {
+    const ValueId storage = graph()[destination].storage;
     for (const ValueId id : values_)
       if (graph()[id].storage == storage) facts_[index_of(id)].values.reset();
-    facts_[index_of(first_operand(node))].readers = 0;  // So that the write gets read.
+    facts_[index_of(destination)].readers = 0;  // So that the write gets read.
   }
   const bool unpromised = node.aliasing == Aliasing::unpromised || node.opaque;
   if (unpromised) for_each_use(node, [&](ValueId id) { facts_[index_of(graph()[id].storage)].frozen = true; });

@@ -44,7 +44,9 @@ class Draft {
 
   /// False, with nothing added, unless the node is valid for every binding and its result worth judging.
   bool add(Node node);
-  bool can_write(const Node& node) const;
+  bool can_write(const Node& node, ValueId destination) const;
+  /// Empty if the node does not check.
+  std::vector<Type> result_types(Node node);
   /// Removes the nodes from `count` on, none of which may be in place.
   void truncate(size_t count);
 

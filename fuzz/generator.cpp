@@ -45,6 +45,17 @@ std::vector<Choice> choose_weights(const Draft& draft) {
   return choices;
 }
 
+/// A tensor of the type of each result, or none at all.
+std::vector<ValueId> destinations_for(Draft& draft, const Node& node) {
+  std::vector<ValueId> destinations;
+  for (const Type& type : draft.result_types(node)) {
+    const std::optional<ValueId> tensor = tensor_of(draft, type.dtype, type.dims);
+    if (!tensor || !draft.can_write(node, *tensor)) return {};
+    destinations.push_back(*tensor);
+  }
+  return destinations;
+}
+
 bool try_op(Draft& draft, const OpRecord& op, size_t max_nodes, double in_place_share) {
   Proposal operands = recipes()[op](draft, op);
   if (!operands || draft.graph().body.nodes.size() >= max_nodes) return false;
@@ -52,7 +63,11 @@ bool try_op(Draft& draft, const OpRecord& op, size_t max_nodes, double in_place_
   node.spelling = draft.random().pick({Spelling::function, Spelling::method, Spelling::symbol});
   // People write these for their effect.
   const bool is_store = op.name == "copy" || op.name == "fill" || op.name == "mask_put";
-  node.in_place = draft.random().chance(is_store ? 0.8 : in_place_share) && draft.can_write(node);
+  node.in_place =
+      op.has_in_place && node.operands[0].is<ValueId>() && draft.random().chance(is_store ? 0.8 : in_place_share);
+  node.in_place = node.in_place && draft.can_write(node, node.operands[0].as<ValueId>());
+  if (!node.in_place && op.has_out && draft.random().chance(in_place_share / 4))
+    node.out = destinations_for(draft, node);
   return draft.add(std::move(node));
 }
 
@@ -86,7 +101,7 @@ Case generate(const GeneratorSettings& settings, uint64_t seed, uint64_t index) 
       for (Node& node : test->graph.body.nodes) {
         const TorchSpellings& torch = node.op->torch;
         const bool has_symbol = !(node.in_place ? torch.symbol_in_place : torch.symbol).empty();
-        if (node.spelling == Spelling::symbol ? !has_symbol : node.in_place || !torch.method)
+        if (!node.out.empty() || (node.spelling == Spelling::symbol ? !has_symbol : node.in_place || !torch.method))
           node.spelling = Spelling::function;
       }
       return std::move(*test);

@@ -110,6 +110,7 @@ std::vector<int64_t> values_of_size(const Case& test, ValueId size) {
 
 void rewrite_uses(const Graph& graph, Node& node, const Replacement& replacement) {
   for (Operand& operand : node.operands) rewrite(operand, replacement);
+  for (ValueId& destination : node.out) destination = replacement(destination).as<ValueId>();
   for (Region& region : node.regions) {
     for (Node& nested : region.nodes) rewrite_uses(graph, nested, replacement);
     rewrite_outputs(region, replacement);
@@ -145,8 +146,8 @@ void remove_dead_nodes(Graph& graph) {
   for (const Node& node : graph.body.nodes) untracked_aliases |= node.opaque || !node.regions.empty();
   for (auto node = graph.body.nodes.rbegin(); node != graph.body.nodes.rend(); ++node) {
     bool needed = std::ranges::any_of(node->results, is_live) || std::ranges::any_of(node->sizes, is_live);
-    if (node->in_place)
-      needed |= untracked_aliases || live_memory[index_of(memory[index_of(node->operands[0].as<ValueId>())])];
+    for (const ValueId destination : node->destinations())
+      needed |= untracked_aliases || live_memory[index_of(memory[index_of(destination)])];
     needed |= node->opaque && node->may_write();
     for (const Region& region : node->regions)
       for_each_node(region, [&](const Node& inner) { needed |= inner.may_write(); });
@@ -195,7 +196,7 @@ void rename_values(Graph& graph) {
 std::vector<bool> written_storages(const Graph& graph) {
   std::vector<bool> written(graph.values.size());
   for_each_node(graph.body, [&](const Node& node) {
-    if (node.in_place) written[index_of(graph[node.operands[0].as<ValueId>()].storage)] = true;
+    for (const ValueId destination : node.destinations()) written[index_of(graph[destination].storage)] = true;
   });
   return written;
 }

@@ -23,8 +23,10 @@ void Requirement::enforce(std::span<const int64_t> symbols) const {
 
 std::string Node::name() const { return opaque ? opaque->name : std::string(op->name) + (in_place ? "_" : ""); }
 
+std::vector<ValueId> Node::destinations() const { return in_place ? std::vector{operands[0].as<ValueId>()} : out; }
+
 bool Node::may_write() const {
-  if (!opaque) return in_place;
+  if (!opaque) return in_place || !out.empty();
   const std::string& name = opaque->name;
   return name.ends_with('_') || name.find("_.") != std::string::npos || results.empty() ||
          std::ranges::count(opaque->keywords, "out") != 0;
@@ -70,6 +72,7 @@ void for_each_use(const Operand& operand, const std::function<void(ValueId)>& vi
 
 void for_each_use(const Node& node, const std::function<void(ValueId)>& visit) {
   for (const Operand& operand : node.operands) for_each_use(operand, visit);
+  for (const ValueId destination : node.out) visit(destination);
   for (const Region& region : node.regions) {
     for (const Node& nested : region.nodes) for_each_use(nested, visit);
     for (const ValueId output : region.outputs) visit(output);

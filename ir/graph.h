@@ -1,7 +1,9 @@
 // A program: typed values, and the nodes that compute them in order.
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -107,8 +109,9 @@ struct OpaqueCall {
 
 struct Node {
   const OpRecord* op = nullptr;
-  OperandList operands{};  ///< One for each parameter of `op`.
-  bool in_place = false;   ///< Stores into its first operand and has no results.
+  OperandList operands{};      ///< One for each parameter of `op`.
+  bool in_place = false;       ///< Stores into its first operand and has no results.
+  std::vector<ValueId> out{};  ///< The `out=` form: it stores its results in these, and has none of its own.
   Spelling spelling = Spelling::function;
   std::vector<Region> regions{};
   std::optional<OpaqueCall> opaque{};
@@ -118,20 +121,25 @@ struct Node {
   std::vector<ValueId> results{};
   std::vector<ValueId> sizes{};  ///< The data-dependent sizes that this node defines.
   std::vector<Requirement> requirements{};
+  /// Of a composite op: its meaning in other ops. Only the reference, the compiler and gradients look inside.
+  std::shared_ptr<const Region> expansion{};
   Aliasing aliasing = Aliasing::fresh;
   DType compute_dtype = DType::f32;  ///< What the operands are converted to.
   DType result_dtype = DType::f32;   ///< Of the first result; for an in-place node, before it is stored.
 
   /// As in `.sf` text: `add`, `add_`, `aten.cumsum`.
   std::string name() const;
-  /// In place, or opaque with a name or an `out` operand that says so.
+  /// The tensors that an in-place or `out=` form stores into.
+  std::vector<ValueId> destinations() const;
+  /// It has destinations, or is opaque with a name or an `out` operand that says so.
   bool may_write() const;
   /// Whether a requirement can be checked only once the node has computed its `sizes`.
   bool must_run_before(const Requirement& requirement) const;
 };
 
 struct Graph {
-  std::vector<Value> values;   ///< Edits leave unused entries behind, so that ids stay stable.
+  /// Edits leave unused entries behind, so that ids stay stable. Adding one moves no other.
+  std::deque<Value> values;
   std::vector<ValueId> sizes;  ///< Symbols that each call binds through the shapes of its inputs.
   std::vector<ValueId> state;  ///< Parameters and buffers: inputs that persist across calls.
   Region body;

@@ -25,6 +25,12 @@ bool fits(const Graph& graph, const Operand& operand, Kind kind) {
   switch (kind) {
     case Kind::tensor: return is_tensor;
     case Kind::tensors: return each_fits(Kind::tensor);
+    case Kind::optional_tensors:
+      return operand.is<OperandList>() && std::ranges::all_of(operand.as<OperandList>(), [&](const Operand& item) {
+               return item.is<None>() || fits(graph, item, Kind::tensor);
+             });
+    case Kind::numbers: return each_fits(Kind::number);
+    case Kind::text: return operand.is<std::string>();
     case Kind::number: return is_value && !is_tensor;
     case Kind::value: return is_value;
     case Kind::size: return operand.is<Expr>();
@@ -41,6 +47,9 @@ std::string_view describe(Kind kind) {
   switch (kind) {
     case Kind::tensor: return "a tensor";
     case Kind::tensors: return "a list of tensors";
+    case Kind::optional_tensors: return "a list of tensors and `none`";
+    case Kind::numbers: return "a list of numbers";
+    case Kind::text: return "a string";
     case Kind::number: return "a number";
     case Kind::value: return "a tensor or a number";
     case Kind::size: return "an integer";
@@ -57,6 +66,7 @@ void check_signature(const Graph& graph, const Node& node) {
   if (std::cmp_not_equal(node.regions.size(), node.op->regions))
     invalid("takes {} regions, not {}", node.op->regions, node.regions.size());
   if (node.in_place && !node.op->has_in_place) invalid("has no in-place form");
+  if (!node.out.empty() && (node.in_place || !node.op->has_out)) invalid("has no `out` form");
   for (size_t i = 0; i < node.op->params.size(); ++i) {
     const Param& param = node.op->params[i];
     const Operand& operand = node.operands.at(i);
@@ -117,6 +127,7 @@ class Verifier {
     const size_t outer = defined_.size();
     for (Node& node : region.nodes) {
       for (Operand& operand : node.operands) refresh(operand);
+      for (const ValueId destination : node.out) use(destination);
       for (Region& nested : node.regions) check(nested);
       infer(*graph_, node);
       for (const ValueId size : node.sizes) define(size);
@@ -228,25 +239,67 @@ bool Inference::operands_contiguous() const {
   return contiguous;
 }
 
+Inference::Inference(Graph& graph, Node& node)
+    : NodeView(graph, node),
+      graph_(&graph),
+      node_(&node),
+      previous_(std::move(node.expansion)),
+      builder_(graph, expansion_.nodes, previous_ ? std::span(previous_->nodes) : std::span<const Node>()) {}
+
+std::vector<Term> Inference::terms(int param) {
+  std::vector<Term> all;
+  for (const ValueId id : list(param)) all.push_back(builder_.term(id));
+  return all;
+}
+
+void Inference::result(const Term& term, bool contiguous) {
+  expansion_.outputs.push_back(term.id());
+  results_.push_back({term.type(), contiguous});
+}
+
+void Inference::alias(Aliasing aliasing, const Term& term) {
+  node_->aliasing = aliasing;
+  result(term, graph()[term.id()].contiguous);
+}
+
 void Inference::run() {
   node_->requirements.clear();
   node_->aliasing = Aliasing::fresh;
   node_->op->infer(*this);
-  if (!compute_dtype_set_ && is_tensor(0)) compute_in(dtype(0));
+  if (!compute_dtype_set_ && !node_->operands.empty() && is_tensor(0)) compute_in(dtype(0));
   if (!results_.empty()) node_->result_dtype = results_.front().type.dtype;
   node_->sizes.resize(sizes_used_);
-  if (node_->in_place) check_in_place();
+  if (!expansion_.outputs.empty()) adopt_expansion();
+  if (node_->may_write()) check_destinations();
   store_results();
 }
 
-void Inference::check_in_place() {
-  if (!is_tensor(0)) invalid("stores into its first operand, which must be a tensor");
-  const Type& computed = results_.front().type;
-  if (!can_cast(computed.dtype, dtype(0)))
-    invalid("a result of {} cannot be stored in {}", name_of(computed.dtype), name_of(dtype(0)));
-  if (computed.rank() != rank(0)) invalid("a result of rank {} cannot be stored in rank {}", computed.rank(), rank(0));
-  for (int axis = 0; axis < rank(0); ++axis)
-    require_equal(computed.dims[axis], dims(0)[axis], "the result must have the shape of the destination");
+/// What the steps require and which integers they compute become the node's own.
+void Inference::adopt_expansion() {
+  for (const Node& step : expansion_.nodes) {
+    node_->requirements.insert(node_->requirements.end(), step.requirements.begin(), step.requirements.end());
+    node_->sizes.insert(node_->sizes.end(), step.sizes.begin(), step.sizes.end());
+    std::ranges::copy_if(step.results, std::back_inserter(node_->sizes),
+                         [&](ValueId id) { return graph()[id].type.is_int(); });
+  }
+  node_->expansion = std::make_shared<const Region>(std::move(expansion_));
+}
+
+void Inference::check_destinations() {
+  if (node_->in_place && !is_tensor(0)) invalid("stores into its first operand, which must be a tensor");
+  const std::vector<ValueId> destinations = node_->destinations();
+  if (destinations.size() != results_.size()) invalid("`out` must name {} tensors", results_.size());
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    const Type& computed = results_[i].type;
+    const Type& stored = graph()[destinations[i]].type;
+    if (!stored.is_tensor) invalid("`out` must name tensors");
+    if (node_->in_place ? !can_cast(computed.dtype, stored.dtype) : computed.dtype != stored.dtype)
+      invalid("a result of {} cannot be stored in {}", name_of(computed.dtype), name_of(stored.dtype));
+    if (computed.rank() != stored.rank())
+      invalid("a result of rank {} cannot be stored in rank {}", computed.rank(), stored.rank());
+    for (int axis = 0; axis < stored.rank(); ++axis)
+      require_equal(computed.dims[axis], stored.dims[axis], "the result must have the shape of the destination");
+  }
   results_.clear();
 }
 

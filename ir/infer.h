@@ -1,6 +1,7 @@
 // Checking nodes and giving their results types.
 #pragma once
 
+#include "ir/builder.h"
 #include "ir/op.h"
 
 namespace shapefuzz {
@@ -26,7 +27,10 @@ class Inference : public NodeView {
     bool contiguous;
   };
 
-  Inference(Graph& graph, Node& node) : NodeView(graph, node), graph_(&graph), node_(&node) {}
+  Inference(Graph& graph, Node& node);
+  Inference(const Inference&) = delete;
+  Inference& operator=(const Inference&) = delete;
+  ~Inference() = default;
 
   void require_equal(const Expr& a, const Expr& b, std::string_view reason);
   void require_different(const Expr& a, const Expr& b, std::string_view reason);
@@ -51,16 +55,30 @@ class Inference : public NodeView {
   void set_aliasing(Aliasing aliasing) { node_->aliasing = aliasing; }
   bool operands_contiguous() const;
 
+  // A composite op gives its results as Terms, and the nodes behind them become its expansion.
+  Builder& builder() { return builder_; }
+  Term term(int param) { return builder_.term(operand(param).as<ValueId>()); }
+  std::vector<Term> terms(int param);
+  /// It has memory of its own, even if `term` is an operand or a view of one.
+  void result(const Term& term) { result(term, operands_contiguous()); }
+  void result(const Term& term, bool contiguous);
+  /// `term` is made from the first operand by views alone, or for `unpromised` by views and reshapes.
+  void alias(Aliasing aliasing, const Term& term);
+
   /// Runs the op's `infer` and stores what it found in the graph.
   void run();
 
  private:
   void require(Requirement requirement, bool proven, bool refuted);
-  void check_in_place();
+  void adopt_expansion();
+  void check_destinations();
   void store_results();
 
   Graph* graph_;
   Node* node_;
+  std::shared_ptr<const Region> previous_;
+  Region expansion_;
+  Builder builder_;
   std::vector<Result> results_;
   size_t sizes_used_ = 0;
   bool compute_dtype_set_ = false;

@@ -51,6 +51,15 @@ const OpRecord& op_named(std::string_view name) {
   return *op;
 }
 
+std::string_view name_of(Param::Kind kind) {
+  return std::array{"tensor", "tensors",  "optional_tensors", "number", "numbers", "value", "size",
+                    "sizes",  "constant", "constants",        "flag",   "dtype",   "text"}[static_cast<size_t>(kind)];
+}
+
+const Dims& NodeView::result_dims() const {
+  return (*graph_)[node_->results.empty() ? node_->destinations().front() : node_->results.front()].type.dims;
+}
+
 DType NodeView::dtype(int param) const {
   const Operand& given = operand(param);
   if (given.is<ValueId>()) return value(param).type.dtype;

@@ -17,7 +17,9 @@ struct Param {
   enum class Kind : uint8_t {
     tensor,
     tensors,
-    number,    ///< A Python scalar, literal or symbolic.
+    optional_tensors,  ///< A list in which an item may be `none`.
+    number,            ///< A Python scalar, literal or symbolic.
+    numbers,
     value,     ///< A tensor or a number.
     size,      ///< An `int`, literal or symbolic.
     sizes,     ///< A list of them.
@@ -25,6 +27,7 @@ struct Param {
     constants,
     flag,
     dtype,
+    text,
   };
 
   std::string_view name;
@@ -34,9 +37,12 @@ struct Param {
   Param operator|(Operand value) const { return {name, kind, std::move(value)}; }
 };
 
-enum class Family : uint8_t { pointwise, reduction, view, creation, indexing, linear_algebra, control };
+std::string_view name_of(Param::Kind kind);
 
-/// Where an op keeps the values of its first operand, the generator carries over what it knows about them.
+enum class Family : uint8_t { pointwise, reduction, view, creation, indexing, linear_algebra, network, control };
+
+/// With `moves_data`, each element of the result is a copy of an element of the first operand, and which one does not
+/// depend on that operand's values. That gives the op its gradient, and the generator what it knows of the result.
 enum class Effect : uint8_t { computes, moves_data };
 
 /// Python for a node. Each pattern refers to operands as `{0}`, `{1}`, ...; an empty one does not exist.
@@ -46,6 +52,7 @@ struct TorchSpellings {
   std::string_view method_name{};
   std::string_view symbol{};
   std::string_view symbol_in_place{};
+  bool returns_list = false;  ///< Even when there is only one result.
 };
 
 struct OpRecord {
@@ -55,6 +62,8 @@ struct OpRecord {
   void (*infer)(Inference&);
   DTypeSet dtypes = dtypes::all;  ///< What the op can compute in.
   bool has_in_place = false;
+  bool has_out = false;
+  bool composite = false;  ///< Its `infer` builds an expansion, which serves wherever the op has no rule of its own.
   Effect effect = Effect::computes;
   int regions = 0;
   TorchSpellings torch{};
@@ -103,6 +112,9 @@ class NodeView {
   Dims sizes(int param) const;
   int64_t constant(int param) const { return size(param).evaluate({}); }
   bool flag(int param) const { return operand(param).as<bool>(); }
+  const std::string& text(int param) const { return operand(param).as<std::string>(); }
+  /// Of the first result, or of the tensor that it is stored in.
+  const Dims& result_dims() const;
 
   /// An axis of a tensor of `rank`, counted from the front. As in PyTorch, rank 0 accepts the axes of rank 1.
   int axis(int param, int rank) const;

@@ -24,18 +24,21 @@ constexpr std::array stages{
     Stage{cut_nodes, true},
     Stage{inline_branches, false},
     Stage{bypass_nodes, false},
-    Stage{simplify_ops, true},
     Stage{state_to_inputs, true},
     Stage{simplify_layouts, true},
     Stage{drop_options, true},
+    Stage{simplify_ops, true},
     Stage{compress_sizes, false},
     Stage{drop_axes, false},
     Stage{simplify_operands, false},
-    Stage{shrink_literal_sizes, false},
-    Stage{shrink_sizes, false},
+    Stage{shrink_literal_sizes<Keep::front>, false},
+    Stage{shrink_sizes<Keep::front>, false},
     Stage{freeze_symbols, true},
     Stage{simplify_dtypes, true},
     Stage{simplify_values, false},
+    // Once the values are plain, these mostly give cases that were already tried.
+    Stage{shrink_literal_sizes<Keep::back>, false},
+    Stage{shrink_sizes<Keep::back>, false},
 };
 
 int64_t complexity(const Operand& operand) {

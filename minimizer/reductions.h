@@ -43,9 +43,14 @@ inline constexpr std::string_view plainest_op = "add";
 /// failures that depend on data alive, and the results that only they read become outputs.
 void cut(Case& candidate, const std::vector<bool>& cut);
 
+/// Which end of a tensor survives a crop. With both, the search can close in on any element.
+enum class Keep : uint8_t { front, back };
+
 // sizes.cpp
 void compress_sizes(Case& candidate, Choices& choices);
+template <Keep keep>
 void shrink_sizes(Case& candidate, Choices& choices);
+template <Keep keep>
 void shrink_literal_sizes(Case& candidate, Choices& choices);
 void drop_axes(Case& candidate, Choices& choices);
 void freeze_symbols(Case& candidate, Choices& choices);

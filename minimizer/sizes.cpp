@@ -34,9 +34,12 @@ bool is_aliased(const Graph& graph, ValueId input) {
   return std::ranges::count(graph.body.inputs, graph[input].storage, [&](ValueId id) { return graph[id].storage; }) > 1;
 }
 
-HostTensor cropped(HostTensor tensor, const Shape& shape, const Graph& graph, ValueId input) {
+HostTensor cropped(HostTensor tensor, const Shape& shape, const Graph& graph, ValueId input, Keep keep) {
   if (!std::ranges::equal(shape, tensor.shape(), std::less_equal())) invalid("a size would grow");
   const bool was_dense = tensor.layout == dense_like(tensor.shape(), tensor.layout.strides);
+  for (size_t axis = 0; keep == Keep::back && axis < shape.size(); ++axis)
+    if (tensor.layout.count() > 0)
+      tensor.layout.offset += (tensor.shape()[axis] - shape[axis]) * tensor.layout.strides[axis];
   tensor.layout.shape = shape;
   if (is_aliased(graph, input)) {
     if (graph[input].contiguous) tensor.layout.strides = Layout::row_major(shape).strides;
@@ -50,13 +53,13 @@ HostTensor cropped(HostTensor tensor, const Shape& shape, const Graph& graph, Va
 }
 
 /// Makes every call's arguments fit the graph's declarations under `bindings`.
-void rebind(Case& candidate, const Bindings& bindings) {
+void rebind(Case& candidate, const Bindings& bindings, Keep keep) {
   const Graph& graph = candidate.graph;
   const auto refit = [&](Datum& datum, ValueId id, const std::vector<int64_t>& symbols) {
     if (graph[id].type.is_int()) datum = Number(symbols[index_of(id)]);
     if (auto* tensor = std::get_if<HostTensor>(&datum))
       if (const Shape shape = evaluate(graph[id].type.dims, symbols); shape != tensor->shape())
-        *tensor = cropped(*tensor, shape, graph, id);
+        *tensor = cropped(*tensor, shape, graph, id, keep);
   };
   for (size_t call = 0; call < bindings.size(); ++call)
     for (size_t i = 0; i < graph.body.inputs.size(); ++i)
@@ -117,9 +120,10 @@ void compress_sizes(Case& candidate, Choices& choices) {
       int64_t& value = symbols[index_of(size)];
       value = std::max(std::distance(seen.begin(), seen.find(value)), candidate.graph[size].type.range.lo);
     }
-  rebind(candidate, bindings);
+  rebind(candidate, bindings, Keep::front);
 }
 
+template <Keep keep>
 void shrink_sizes(Case& candidate, Choices& choices) {
   const Graph& graph = candidate.graph;
   std::vector<ValueId> symbols = graph.sizes;
@@ -141,10 +145,11 @@ void shrink_sizes(Case& candidate, Choices& choices) {
         if (choices.take_next())
           for (const ValueId id : group) values[index_of(id)] = smaller;
   }
-  rebind(candidate, bindings);
+  rebind(candidate, bindings, keep);
 }
 
 /// Equal literals shrink together, since they usually describe one axis.
+template <Keep keep>
 void shrink_literal_sizes(Case& candidate, Choices& choices) {
   Graph& graph = candidate.graph;
   const Bindings bindings = bindings_of(candidate);
@@ -156,8 +161,13 @@ void shrink_literal_sizes(Case& candidate, Choices& choices) {
       for_each_size_operand(graph, [&](Operand& operand) { replace_literal(operand, size, smaller); });
     }
   }
-  rebind(candidate, bindings);
+  rebind(candidate, bindings, keep);
 }
+
+template void shrink_sizes<Keep::front>(Case&, Choices&);
+template void shrink_sizes<Keep::back>(Case&, Choices&);
+template void shrink_literal_sizes<Keep::front>(Case&, Choices&);
+template void shrink_literal_sizes<Keep::back>(Case&, Choices&);
 
 /// An input keeps its first slice along the axis.
 void drop_axes(Case& candidate, Choices& choices) {
@@ -169,7 +179,7 @@ void drop_axes(Case& candidate, Choices& choices) {
       update_input(candidate, position, [&](const HostTensor& tensor) {
         Shape shape = tensor.shape();
         shape[axis] = 1;
-        HostTensor slice = cropped(tensor, shape, graph, id);
+        HostTensor slice = cropped(tensor, shape, graph, id, Keep::front);
         slice.layout.shape.erase(slice.layout.shape.begin() + axis);
         slice.layout.strides.erase(slice.layout.strides.begin() + axis);
         return slice;

@@ -110,7 +110,7 @@ void bypass_nodes(Case& candidate, Choices& choices) {
 void simplify_ops(Case& candidate, Choices& choices) {
   const Graph& graph = candidate.graph;
   for (Node& node : candidate.graph.body.nodes) {
-    if (node.op->name == plainest_op || !node.regions.empty()) continue;
+    if (node.op->name == plainest_op || !node.regions.empty() || !node.out.empty()) continue;
     std::optional<ValueId> source;
     for_each_use(node, [&](ValueId id) {
       if (!source && graph[id].type.is_tensor) source = id;

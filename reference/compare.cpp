@@ -128,6 +128,17 @@ class Comparison {
 
 }  // namespace
 
+std::vector<Observation> observe(std::span<const Datum> values) {
+  std::vector<Observation> observations;
+  std::map<const Bytes*, int> storages;
+  for (const Datum& datum : values) {
+    const auto* tensor = std::get_if<HostTensor>(&datum);
+    observations.push_back(
+        {datum, tensor == nullptr ? -1 : storages.try_emplace(tensor->storage.get(), storages.size()).first->second});
+  }
+  return observations;
+}
+
 std::string_view name_of(Kind kind) {
   return std::array{"output count", "type", "shape", "values", "aliasing"}[static_cast<size_t>(kind)];
 }

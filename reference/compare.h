@@ -13,6 +13,8 @@ struct Observation {
   int storage = -1;  ///< Equal among the observations of a call that share memory.
 };
 
+std::vector<Observation> observe(std::span<const Datum> values);
+
 struct Mismatch {
   enum class Kind : uint8_t { count, type, shape, value, aliasing };
 

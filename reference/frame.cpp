@@ -64,8 +64,12 @@ void Frame::run(const Node& node) {
   try {
     for (const Requirement& requirement : node.requirements)
       if (!node.must_run_before(requirement)) requirement.enforce(symbols_);
-    evaluators()[*node.op](evaluation);
-    if (node.in_place) store_in_place(node, evaluation.results().front());
+    if (const Evaluator& evaluate = evaluators()[*node.op])
+      evaluate(evaluation);
+    else
+      evaluation.expand();
+    const std::vector<ValueId> destinations = node.destinations();
+    for (size_t i = 0; i < destinations.size(); ++i) store(node, (*this)[destinations[i]], evaluation.results()[i]);
   } catch (const InvalidProgram& error) {
     if (!node.regions.empty()) throw;
     invalid("{}{}: {}", node.line > 0 ? fmt::format("line {}: ", node.line) : "", node.name(), error.what());
@@ -95,13 +99,15 @@ void Frame::run_opaque(const Node& node) {
   }
 }
 
-void Frame::store_in_place(const Node& node, const Tensor& result) {
-  const Tensor& destination = (*this)[node.operands[0].as<ValueId>()];
+void Frame::store(const Node& node, const Tensor& destination, const Tensor& result) {
   std::vector<bool> covered(destination.storage->elements.size());
   if (covers_again(destination, covered, true)) invalid("several elements of the destination share memory");
-  for (const Operand& operand : std::span(node.operands).subspan(1)) {
-    if (!operand.is<ValueId>()) continue;
-    const Tensor& source = (*this)[operand.as<ValueId>()];
+  std::vector<ValueId> sources;
+  for (const Operand& operand : std::span(node.operands).subspan(node.in_place ? 1 : 0))
+    for_each_use(operand, [&](ValueId id) { sources.push_back(id); });
+  for (const ValueId id : sources) {
+    if (!(*graph_)[id].type.is_tensor) continue;
+    const Tensor& source = (*this)[id];
     const bool same_memory = source.storage == destination.storage;
     const bool in_step = source.layout == destination.layout && node.op->family == Family::pointwise;
     if (same_memory ? !in_step && covers_again(source, covered, false)
@@ -121,9 +127,7 @@ Tensor Evaluation::tensor(int param) const {
   return Tensor::dense(number.dtype(), {}, {Element::exactly(number)});
 }
 
-Shape Evaluation::result_shape() const {
-  return evaluate(node().in_place ? dims(0) : graph()[node().results[0]].type.dims, frame_->symbols());
-}
+Shape Evaluation::result_shape() const { return evaluate(result_dims(), frame_->symbols()); }
 
 Elements Evaluation::read(int param, DType dtype, const Shape& shape) const {
   Tensor source = tensor(param);
@@ -157,10 +161,21 @@ void Evaluation::bind_size(int64_t value) {
 }
 
 void Evaluation::result(Elements elements) {
-  const Value* declared = node().in_place ? nullptr : &graph()[node().results[results_.size()]];
-  results_.push_back(Tensor::dense(declared != nullptr ? declared->type.dtype : node().result_dtype, result_shape(),
-                                   std::move(elements)));
-  results_.back().storage->layout_is_certain = declared != nullptr && declared->contiguous;
+  const Value& declared = graph()[(node().results.empty() ? node().destinations() : node().results)[results_.size()]];
+  results_.push_back(Tensor::dense(node().in_place ? node().result_dtype : declared.type.dtype,
+                                   evaluate(declared.type.dims, frame_->symbols()), std::move(elements)));
+  results_.back().storage->layout_is_certain = declared.contiguous;
+}
+
+void Evaluation::expand() {
+  frame_->run(*node().expansion);
+  for (const Requirement& requirement : node().requirements) requirement.enforce(frame_->symbols());
+  for (const ValueId output : node().expansion->outputs) {
+    if (node().aliasing == Aliasing::fresh)
+      result((*frame_)[output].elements());
+    else
+      result((*frame_)[output]);
+  }
 }
 
 void Evaluation::view(Layout layout) { results_.push_back({dtype(0), std::move(layout), tensor(0).storage}); }

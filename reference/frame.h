@@ -26,7 +26,7 @@ class Frame {
 
  private:
   void run_opaque(const Node& node);
-  void store_in_place(const Node& node, const Tensor& result);
+  void store(const Node& node, const Tensor& destination, const Tensor& result);
 
   const Graph* graph_;
   Profile profile_;
@@ -57,6 +57,8 @@ class Evaluation : public NodeView {
   /// The next result, in row-major order.
   void result(Elements elements);
   void result(Tensor tensor) { results_.push_back(std::move(tensor)); }
+  /// Gives the results of a composite op by running its expansion.
+  void expand();
   /// A result that shares the storage of the first operand.
   void view(Layout layout);
   std::vector<Tensor>& results() { return results_; }

@@ -1,4 +1,4 @@
-shapefuzz_library(targets PUBLIC shapefuzz::reference PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+shapefuzz_library(targets PUBLIC shapefuzz::reference shapefuzz::compiler PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
 
 # The worker script travels inside the program, so that the Python under test needs nothing installed.
 set(script ${CMAKE_CURRENT_SOURCE_DIR}/workers/torch_worker.py)

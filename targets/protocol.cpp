@@ -21,13 +21,14 @@ class Writer {
   json argument(const Datum& datum) {
     const auto* tensor = std::get_if<HostTensor>(&datum);
     if (tensor == nullptr) return packed(datum);
-    json& span = storages_[tensor->storage.get()];
-    if (span.is_null()) span = append(*tensor->storage);
-    return {{"dtype", name_of(tensor->dtype)},
-            {"shape", tensor->shape()},
-            {"strides", tensor->layout.strides},
-            {"offset", tensor->layout.offset},
-            {"data", span}};
+    json& shared = storages_[tensor->storage.get()];
+    if (shared.is_null()) shared = {{"data", append(*tensor->storage)}, {"storage", storage_count_++}};
+    json entry{{"dtype", name_of(tensor->dtype)},
+               {"shape", tensor->shape()},
+               {"strides", tensor->layout.strides},
+               {"offset", tensor->layout.offset}};
+    entry.update(shared);
+    return entry;
   }
 
   json arguments(const std::vector<Datum>& data) {
@@ -58,6 +59,7 @@ class Writer {
 
   std::string payload_;
   std::map<const Bytes*, json> storages_;
+  int storage_count_ = 0;
 };
 
 class Reader {
@@ -67,7 +69,8 @@ class Reader {
   Datum datum(const json& entry) {
     const std::optional<DType> dtype = dtype_named(entry.at("dtype").get<std::string>());
     if (!dtype) fail<ProtocolError>("unknown dtype {}", entry.at("dtype").dump());
-    HostTensor tensor{*dtype, Layout::row_major(entry.value("shape", Shape())), storage(entry.at("data"))};
+    HostTensor tensor{*dtype, Layout::row_major(entry.value("shape", Shape())),
+                      storage(entry.at("data"), entry.value("storage", -1))};
     tensor.layout.strides = entry.value("strides", tensor.layout.strides);
     tensor.layout.offset = entry.value("offset", int64_t{0});
     const auto in_bounds = [](int64_t step) { return step >= 0 && step <= limits::tensor_elements; };
@@ -86,18 +89,17 @@ class Reader {
   }
 
  private:
-  std::shared_ptr<Bytes> storage(const json& span) {
+  std::shared_ptr<Bytes> storage(const json& span, int id) {
     const auto [begin, end] = span.get<std::pair<size_t, size_t>>();
     if (begin > end || end > payload_.size()) fail<ProtocolError>("data {} lies outside the message", span.dump());
-    if (begin == end) return std::make_shared<Bytes>();
-    std::shared_ptr<Bytes>& bytes = storages_[{begin, end}];
+    std::shared_ptr<Bytes>& bytes = storages_[{begin, end, id}];
     const auto* start = reinterpret_cast<const std::byte*>(payload_.data());
     if (!bytes) bytes = std::make_shared<Bytes>(start + begin, start + end);
     return bytes;
   }
 
   std::string_view payload_;
-  std::map<std::pair<size_t, size_t>, std::shared_ptr<Bytes>> storages_;
+  std::map<std::tuple<size_t, size_t, int>, std::shared_ptr<Bytes>> storages_;
 };
 
 }  // namespace

@@ -10,26 +10,14 @@
 namespace shapefuzz::targets {
 namespace {
 
-Reply observe(const std::vector<Datum>& outputs, const std::vector<Datum>& arguments) {
-  Reply reply;
-  std::map<const Bytes*, int> storages;
-  for (const auto* data : {&outputs, &arguments}) {
-    for (const Datum& datum : *data) {
-      const auto* tensor = std::get_if<HostTensor>(&datum);
-      const int storage =
-          tensor == nullptr ? -1 : storages.try_emplace(tensor->storage.get(), storages.size()).first->second;
-      reply.values.push_back({datum, storage});
-    }
-  }
-  return reply;
-}
-
 void answer(const Request& request, const Compiler& compile, const std::function<void(const Reply&)>& send) {
   try {
     const Compiled compiled = compile(parse_case(request.graph).graph, request.options, request.baseline);
     for (Call arguments : request.calls) {
       arguments.insert(arguments.end(), request.state.begin(), request.state.end());
-      send(observe(compiled(arguments), arguments));
+      std::vector<Datum> values = compiled(arguments);
+      values.insert(values.end(), arguments.begin(), arguments.end());
+      send({.values = reference::observe(values)});
     }
   } catch (const Unsupported& refusal) {
     send({.status = Reply::Status::unsupported, .message = refusal.what()});

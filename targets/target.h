@@ -22,7 +22,8 @@ struct TargetSpec {
 
 /// What the generator should know about a target.
 struct Appetite {
-  int calls = 8;  ///< Fewer where a new shape can cost a recompile.
+  int calls = 8;                         ///< Fewer where a new shape can cost a recompile.
+  bool (*takes)(const Node&) = nullptr;  ///< Whether the target implements a node. Null if it takes all.
   /// For each option to vary, the values to draw from. An empty value leaves the option out.
   std::vector<std::pair<std::string, std::vector<std::string>>> options{};
 };

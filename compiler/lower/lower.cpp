@@ -124,6 +124,10 @@ class GraphLowering {
 
 bool has_lowering(const OpRecord& op) { return lowerings()[op] != nullptr; }
 
+bool can_lower(const Node& node) {
+  return has_lowering(*node.op) || (node.expansion && std::ranges::all_of(node.expansion->nodes, can_lower));
+}
+
 Program lower(const Graph& graph, bool fuse) { return GraphLowering(graph, fuse).run(); }
 
 Tensor Lowering::tensor(int param) const {

@@ -16,7 +16,6 @@ class Lowering : public NodeView, public Emitter {
   const Tensor& tensor(ValueId id) const { return (*values_)[index_of(id)]; }
   /// In the node's compute dtype.
   Tensor converted(int param) { return cast(tensor(param), node().compute_dtype); }
-  const Dims& result_dims() const { return node().in_place ? dims(0) : graph()[node().results[0]].type.dims; }
   /// Whether the program can tell a view of the first operand from a copy.
   bool memory_is_observable() const { return shared_; }
 

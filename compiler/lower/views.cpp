@@ -48,7 +48,7 @@ void select(Lowering& op) {
 
 void add_views(Lowerings& table) {
   table.add({"view", "reshape", "flatten", "unsqueeze", "squeeze"}, reshape);
-  table.add("contiguous", [](Lowering& op) { op.result(op.tensor(0)); });
+  table.add({"alias", "contiguous"}, [](Lowering& op) { op.result(op.tensor(0)); });
   table.add("expand", [](Lowering& op) { op.result(broadcast(op.tensor(0), op.result_dims())); });
   table.add("permute", permute);
   table.add("transpose", transpose);

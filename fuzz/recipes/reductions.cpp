@@ -42,12 +42,25 @@ Proposal matmul(Draft& draft, const OpRecord& op) {
   return on_left ? OperandList{*known, *other} : OperandList{*other, *known};
 }
 
+Proposal linear(Draft& draft, const OpRecord& /*op*/) {
+  const std::optional<ValueId> input = some_tensor(draft, dtypes::floats, 1);
+  if (!input) return std::nullopt;
+  const Type& type = draft.type(*input);
+  const Expr features = some_dim(draft);
+  const std::optional<ValueId> weight = tensor_of(draft, type.dtype, {features, type.dims.back()});
+  if (!weight) return std::nullopt;
+  const std::optional<ValueId> bias =
+      draft.random().chance(0.7) ? tensor_of(draft, type.dtype, {features}) : std::nullopt;
+  return OperandList{*input, *weight, bias ? Operand(*bias) : None{}};
+}
+
 }  // namespace
 
 void add_reductions(Recipes& table) {
   for (const OpRecord& op : all_ops())
     if (op.family == Family::reduction) table.add(op.name, reduction);
   table.add("matmul", matmul);
+  table.add("linear", linear);
 }
 
 }  // namespace shapefuzz::fuzz

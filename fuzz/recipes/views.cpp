@@ -107,7 +107,7 @@ Proposal select(Draft& draft, const Dims& dims) {
 void add_views(Recipes& table) {
   table.add({"view", "reshape"}, on_tensor(0, regrouped));
   table.add("flatten", on_tensor(1, flatten));
-  table.add("contiguous", on_tensor(1, [](Draft&, const Dims&) -> Proposal { return OperandList(); }));
+  table.add({"alias", "contiguous"}, on_tensor(1, [](Draft&, const Dims&) -> Proposal { return OperandList(); }));
   table.add("permute", on_tensor(2, permute));
   table.add("transpose", on_tensor(2, transpose));
   table.add("expand", on_tensor(0, expand));

@@ -15,6 +15,9 @@ std::vector<OpRecord> control();
 
 inline Param tensor(std::string_view name = "input") { return {name, Param::Kind::tensor}; }
 inline Param tensors(std::string_view name) { return {name, Param::Kind::tensors}; }
+inline Param optional_tensors(std::string_view name) { return {name, Param::Kind::optional_tensors}; }
+inline Param numbers(std::string_view name) { return {name, Param::Kind::numbers}; }
+inline Param text(std::string_view name) { return {name, Param::Kind::text}; }
 inline Param number(std::string_view name) { return {name, Param::Kind::number}; }
 inline Param value(std::string_view name) { return {name, Param::Kind::value}; }
 inline Param size(std::string_view name) { return {name, Param::Kind::size}; }

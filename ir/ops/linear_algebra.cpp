@@ -17,6 +17,15 @@ void matmul(Inference& in) {
   in.result(in.dtype(0), std::move(dims));
 }
 
+void linear(Inference& in) {
+  const Term weight = in.term(1);
+  if (weight.rank() != 1 && weight.rank() != 2) invalid("the weight must have rank 1 or 2, not {}", weight.rank());
+  const Term product = in.term(0)("matmul", weight("transpose", 0, -1));
+  if (in.has(2) && in.dtype(2) != product.dtype()) invalid("the bias must be {}", name_of(product.dtype()));
+  if (in.has(2)) in.require_broadcastable(in.dims(2), product.dims());
+  in.result(in.has(2) ? product + in.term(2) : product);
+}
+
 }  // namespace
 
 std::vector<OpRecord> linear_algebra() {
@@ -26,7 +35,15 @@ std::vector<OpRecord> linear_algebra() {
        .params = {tensor(), tensor("other")},
        .infer = matmul,
        .dtypes = dtypes::numbers,
+       .has_out = true,
        .torch = {.symbol = "{0} @ {1}"}},
+      {.name = "linear",
+       .family = Family::linear_algebra,
+       .params = {tensor(), tensor("weight"), tensor("bias") | None{}},
+       .infer = linear,
+       .dtypes = dtypes::numbers,
+       .composite = true,
+       .torch = {.function = "torch.nn.functional.linear", .method = false}},
   };
 }
 

@@ -66,6 +66,8 @@ void flatten(Inference& in) {
   in.alias(Aliasing::unpromised, std::move(dims), in.value(0).contiguous);
 }
 
+void alias(Inference& in) { in.alias(Aliasing::view, in.dims(0), in.value(0).contiguous); }
+
 void contiguous(Inference& in) { in.alias(Aliasing::unpromised, in.dims(0), true); }
 
 void permute(Inference& in) {
@@ -148,6 +150,7 @@ Expr first_index(const NodeView& node) { return clamped_bound(node, 2, 0); }
 
 std::vector<OpRecord> views() {
   return {
+      op("alias", {}, alias, {.function = "torch.ops.aten.alias({0})", .method = false, .symbol = "{0}[...]"}),
       op("view", {sizes("size")}, view, {.function = "{0}.view({1})"}),
       op("reshape", {sizes("shape")}, reshape),
       op("flatten", {constant("start_dim") | 0, constant("end_dim") | -1}, flatten),

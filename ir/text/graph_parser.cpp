@@ -198,7 +198,14 @@ void GraphParser::operands(Node& node) {
   std::vector<std::optional<Operand>> given(params.size());
   size_t next = 0;
   in_->items_until(")", [&] {
-    if (const auto label = accept_label(*in_)) {
+    if (const auto label = accept_label(*in_); label == "out") {
+      const Operand given_out = operand();
+      for (const Operand& item : given_out.is<OperandList>() ? given_out.as<OperandList>() : OperandList{given_out}) {
+        if (!item.is<ValueId>()) invalid("{}: `out` must name tensors", node.name());
+        node.out.push_back(item.as<ValueId>());
+      }
+      return;
+    } else if (label) {
       next = std::ranges::find(params, *label, &Param::name) - params.begin();
       if (next == params.size()) invalid("{} has no parameter `{}`", node.name(), *label);
     }
@@ -232,7 +239,7 @@ void GraphParser::regions(Node& node) {
     in_->end_line();
     const size_t outer_values = graph_->values.size();
     nodes(node.regions.emplace_back(), "yield");
-    for (const Value& local : std::span(graph_->values).subspan(outer_values)) scope_.erase(local.name);
+    for (size_t local = outer_values; local < graph_->values.size(); ++local) scope_.erase(graph_->values[local].name);
     in_->expect("}");
   }
 }

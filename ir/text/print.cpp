@@ -91,19 +91,6 @@ class Printer {
     for (const ValueId id : inputs) line("input {}", declaration(id));
   }
 
-  std::string operand(const Operand& given) const {
-    if (given.is<None>()) return "none";
-    if (given.is<ValueId>()) return (*graph_)[given.as<ValueId>()].name;
-    if (given.is<Expr>()) return print_expr(*graph_, given.as<Expr>());
-    if (given.is<double>()) return print_number(given.as<double>(), DType::f64);
-    if (given.is<bool>()) return print_number(given.as<bool>(), DType::boolean);
-    if (given.is<DType>()) return std::string(name_of(given.as<DType>()));
-    if (given.is<std::string>()) return in_quotes(given.as<std::string>());
-    std::vector<std::string> items;
-    for (const Operand& item : given.as<OperandList>()) items.push_back(operand(item));
-    return fmt::format("[{}]", fmt::join(items, ", "));
-  }
-
   std::vector<std::string> operands(const Node& node) const {
     std::vector<std::string> items;
     for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -115,8 +102,10 @@ class Printer {
         if (node.operands[i] == *param.fallback) continue;
         label = param.name;
       }
-      items.push_back(fmt::format("{}{}{}", label, label.empty() ? "" : "=", operand(node.operands[i])));
+      items.push_back(fmt::format("{}{}{}", label, label.empty() ? "" : "=", print_operand(*graph_, node.operands[i])));
     }
+    if (!node.out.empty())
+      items.push_back(fmt::format(fmt::runtime(node.out.size() == 1 ? "out={}" : "out=[{}]"), names(node.out)));
     return items;
   }
 
@@ -221,6 +210,19 @@ std::string print_nested(const Shape& shape, const std::vector<std::string>& ele
 
 std::string print_expr(const Graph& graph, const Expr& expr) {
   return expr.str([&](ValueId id) { return graph[id].name; });
+}
+
+std::string print_operand(const Graph& graph, const Operand& given) {
+  if (given.is<None>()) return "none";
+  if (given.is<ValueId>()) return graph[given.as<ValueId>()].name;
+  if (given.is<Expr>()) return print_expr(graph, given.as<Expr>());
+  if (given.is<double>()) return print_number(given.as<double>(), DType::f64);
+  if (given.is<bool>()) return print_number(given.as<bool>(), DType::boolean);
+  if (given.is<DType>()) return std::string(name_of(given.as<DType>()));
+  if (given.is<std::string>()) return in_quotes(given.as<std::string>());
+  std::vector<std::string> items;
+  for (const Operand& item : given.as<OperandList>()) items.push_back(print_operand(graph, item));
+  return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
 std::string print_type(const Graph& graph, const Type& type) {

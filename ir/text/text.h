@@ -22,6 +22,7 @@ void save_case(const Case& test, const std::filesystem::path& path);
 /// The declarations and nodes alone, which parse as a case without calls whose state is an input.
 std::string print_graph(const Graph& graph);
 std::string print_type(const Graph& graph, const Type& type);
+std::string print_operand(const Graph& graph, const Operand& given);
 std::string print_expr(const Graph& graph, const Expr& expr);
 
 /// The shortest text that reads back as `value` in `dtype`: `3`, `0.1`, `-inf`, `true`.

@@ -121,7 +121,8 @@ class ModelWriter {
       return;
     }
     const std::string value = node.opaque ? opaque_call(node, *node.opaque) : expression(node);
-    line(node.results.empty() ? value : joined(node.results) + " = " + value);
+    const bool unpacks_one = node.op->torch.returns_list && node.results.size() == 1;
+    line(node.results.empty() ? value : joined(node.results) + (unpacks_one ? ", = " : " = ") + value);
     read_sizes(node.sizes, node.results);
   }
 
@@ -196,6 +197,9 @@ class ModelWriter {
 
   std::string expression(const Node& node) const {
     const TorchSpellings& torch = node.op->torch;
+    if (!node.out.empty())
+      return fmt::format(fmt::runtime(node.out.size() == 1 ? "{}({}, out={})" : "{}({}, out=({}))"), torch.function,
+                         arguments(node, 0), joined(node.out));
     const std::string_view symbol = node.in_place ? torch.symbol_in_place : torch.symbol;
     const bool on_tensor = NodeView(graph_, node).is_tensor(0);
     // An op with a special function and an in-place symbol, such as `x[mask] = v`, has no method of its own name.

@@ -130,6 +130,14 @@ void where(Evaluation& op) {
   choose(op, 0, read(1), read(2));
 }
 
+/// PyTorch defines `number / x` as `x.reciprocal() * number`, which rounds twice.
+void divide(Evaluation& op) {
+  const auto of_number = [](const Reals& in, Interval a, Interval b) {
+    return hull(in.div(a, b), in.mul(a, in.reciprocal(b)));
+  };
+  (op.is_tensor(0) ? binary(&Reals::div) : binary(of_number))(op);
+}
+
 void clamp(Evaluation& op) {
   Elements x = op.read(0);
   with_arithmetic(op, [&](const auto& arithmetic, auto set) {
@@ -179,7 +187,7 @@ void add_pointwise(Evaluators& table) {
   table.add("add", binary([](const auto& in, auto a, auto b) { return in.add(a, b); }));
   table.add("sub", binary([](const auto& in, auto a, auto b) { return in.sub(a, b); }));
   table.add("mul", binary([](const auto& in, auto a, auto b) { return in.mul(a, b); }));
-  table.add("div", binary(&Reals::div));
+  table.add("div", divide);
   table.add("floor_divide", binary([](const auto& in, auto a, auto b) { return in.floor_divide(a, b); }, read_divisor));
   table.add("remainder", binary([](const auto& in, auto a, auto b) { return in.remainder(a, b); }, read_divisor));
   table.add("maximum", binary([](const auto& in, auto a, auto b) { return in.maximum(a, b); }));

@@ -152,18 +152,18 @@ Interval center(Row row, const Reals& reals, DType dtype) {
                           peak.is_finite() ? reals.widen({0, peak.hi - peak.lo}, 1).hi - (peak.hi - peak.lo) : 0);
     sum.add(reals.exp(element.real()));
   }
-  return sum.total();
+  return reals.rounded(sum.total());
 }
 
 template <bool logarithm>
 void softmax(Evaluation& op) {
-  const Reals outer(op.compute_dtype(), op.frame().profile());
-  const Reals reals = outer.working();
+  // PyTorch's kernels for the half types round the steps as well as the result.
+  const Reals reals(op.compute_dtype(), op.frame().profile());
   op.result(Rows(op).transform(op, [&](Row row) {
     const Interval total = center(row, reals, op.compute_dtype());
     for (Element& element : row) {
       const Interval x = element.real();
-      element = outer.rounded(logarithm ? reals.sub(x, reals.log(total)) : reals.div(reals.exp(x), total));
+      element = logarithm ? reals.sub(x, reals.log(total)) : reals.div(reals.exp(x), total);
     }
   }));
 }

@@ -85,6 +85,7 @@ void select(Evaluation& op) {
 }  // namespace
 
 void add_views(Evaluators& table) {
+  table.add("alias", [](Evaluation& op) { op.view(op.tensor(0).layout); });
   table.add("view", view);
   table.add({"reshape", "flatten", "contiguous"}, unpromised_view);
   table.add("permute", [](Evaluation& op) { op.view(op.tensor(0).permuted(op.axes(1)).layout); });

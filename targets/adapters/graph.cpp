@@ -1,4 +1,5 @@
 // The targets that take the graph itself: `cpu`, `exec:COMMAND` and `reference`.
+#include "compiler/lower/lower.h"
 #include "ir/error.h"
 #include "targets/adapters/adapters.h"
 
@@ -12,7 +13,9 @@ class Cpu final : public Target {
   std::optional<Command> worker() const override { return Command{{program_folder() / "shapefuzz-cpu-worker"}}; }
   bool takes_option(std::string_view key) const override { return is_cpu_option(key); }
   bool has_baseline() const override { return true; }
-  Appetite appetite() const override { return {.options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}}}; }
+  Appetite appetite() const override {
+    return {.takes = compiler::can_lower, .options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}}};
+  }
 
  private:
   Seconds base_timeout() const override { return Seconds(6); }

@@ -1,0 +1,48 @@
+BUILD := build
+TOOLS := $(BUILD)/tools
+TORCH := $(BUILD)/torch/python
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
+
+.PHONY: all packages configure fuzz test lint format clean
+
+all: configure
+	cmake --build $(BUILD) --target shapefuzz
+
+packages:
+	@scripts/install-packages build
+
+configure: packages
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja \
+	    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19
+
+fuzz: all
+	$(BUILD)/bin/shapefuzz fuzz --time 30s
+
+test: configure $(TOOLS)/installed $(TORCH)
+	cmake --build $(BUILD)
+	$(BUILD)/bin/unit-tests
+	$(TOOLS)/bin/pytest
+
+lint: configure $(TOOLS)/installed
+	@scripts/install-packages lint
+	clang-format-19 --dry-run --Werror $(SOURCES)
+	$(TOOLS)/bin/ruff check
+	$(TOOLS)/bin/ruff format --check
+	$(TOOLS)/bin/mypy
+	scripts/tidy $(BUILD)
+
+format: $(TOOLS)/installed
+	@scripts/install-packages lint
+	clang-format-19 -i $(SOURCES)
+	$(TOOLS)/bin/ruff format
+
+$(TOOLS)/installed: scripts/tools.txt | packages
+	/usr/bin/python3 -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet --requirement $<
+	touch $@
+
+$(TORCH): | packages
+	scripts/install-torch $(dir $@)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,55 @@
+#include "ir/inline.h"
+
+#include "ir/infer.h"
+
+namespace shapefuzz {
+namespace {
+
+using Keep = std::function<bool(const Node&)>;
+
+/// The op that hands a value on with the given relation to its memory.
+std::string_view carrier(Aliasing aliasing) {
+  if (aliasing == Aliasing::fresh) return "clone";
+  return aliasing == Aliasing::view ? "alias" : "contiguous";
+}
+
+void append(Graph& graph, Node node, const Keep& keep, std::vector<Node>& nodes) {
+  for (Region& region : node.regions)
+    for (Node& nested : std::exchange(region.nodes, {})) append(graph, std::move(nested), keep, region.nodes);
+
+  const bool expands = node.expansion && !keep(node);
+  if (!node.out.empty() || (node.in_place && expands)) {
+    const std::vector<ValueId> destinations = node.destinations();
+    node.in_place = false;
+    node.out.clear();
+    infer(graph, node);
+    const std::vector<ValueId> results = node.results;
+    append(graph, std::move(node), keep, nodes);
+    for (size_t i = 0; i < results.size(); ++i) nodes.push_back(make_node("copy_", {destinations[i], results[i]}));
+    return;
+  }
+  if (!expands) {
+    nodes.push_back(std::move(node));
+    return;
+  }
+
+  const size_t first = nodes.size();
+  for (const Node& step : node.expansion->nodes) append(graph, step, keep, nodes);
+  for (size_t i = 0; i < node.results.size(); ++i) {
+    nodes.push_back(make_node(carrier(node.aliasing), {node.expansion->outputs[i]}));
+    nodes.back().results = {node.results[i]};
+  }
+  for (Node& added : std::span(nodes).subspan(first)) added.line = node.line;
+}
+
+}  // namespace
+
+void inline_composites(Graph& graph, const Keep& keep) {
+  bool needed = false;
+  for_each_node(graph.body, [&](const Node& node) { needed |= !node.out.empty() || (node.expansion && !keep(node)); });
+  if (!needed) return;
+  for (Node& node : std::exchange(graph.body.nodes, {})) append(graph, std::move(node), keep, graph.body.nodes);
+  verify(graph);
+}
+
+}  // namespace shapefuzz

@@ -1,0 +1,10 @@
+find_package(doctest REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${unit_sources})
+target_link_libraries(unit-tests PRIVATE shapefuzz::driver shapefuzz::compiler doctest::doctest)
+target_compile_options(unit-tests PRIVATE -O1)
+target_compile_definitions(unit-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+add_executable(faulty-worker faulty_worker/main.cpp)
+target_link_libraries(faulty-worker PRIVATE shapefuzz::targets shapefuzz::compiler)
