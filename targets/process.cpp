@@ -168,8 +168,11 @@ ExitStatus Process::kill_and_reap() {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
   living().pids.erase(pid_);
-  return status_.emplace(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
-                                             : ExitStatus{.code = WEXITSTATUS(status)});
+  if (WIFSIGNALED(status)) return status_.emplace(ExitStatus{.signal = WTERMSIG(status)});
+  // A shell or wrapper script reports that its command died of signal N as status 128 + N.
+  const int code = WEXITSTATUS(status);
+  return status_.emplace(code > 128 && code <= 128 + SIGSYS ? ExitStatus{.signal = code - 128}
+                                                            : ExitStatus{.code = code});
 }
 
 bool Process::await(int16_t events, const Deadline& deadline) const {

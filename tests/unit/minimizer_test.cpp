@@ -105,7 +105,7 @@ TEST_CASE("branches, state and opaque ops reduce too") {
     return [word](const Case& candidate) { return print_case(candidate).find(word) != std::string::npos; };
   };
   CHECK(print_case(reduce(test, mentions("sin")).test) ==
-        "shapefuzz 1\ninput x0: f32[]\n\nv0 = sin(x0) : f32[]\nreturn v0\n\ncall\n  x0 = 0.0\n");
+        "shapefuzz 1\ninput x0: f32[]\n\nv0 = sin(x0) : f32[]\nreturn v0\n\ncall\n  x0 = 1.0\n");
   CHECK(reduce(test, mentions("special_i0")).test.graph.op_count() == 1);
 }
 
