@@ -14,7 +14,10 @@
 
 namespace shapefuzz {
 
+struct OnnxCall;
 struct OpRecord;
+struct Operand;
+using OperandList = std::vector<Operand>;
 
 /// A tensor, or a Python scalar: `int` (i64), `float` (f64) or `bool`.
 struct Type {
@@ -41,10 +44,10 @@ struct Value {
   Device device = Device::cpu;
   bool is_parameter = false;  ///< Of state: a trainable parameter, not a buffer.
   bool requires_grad = false;
+  /// Of a small tensor, if they are known before the program runs: ONNX passes shapes and axes as tensors.
+  std::shared_ptr<const OperandList> elements{};
 };
 
-struct Operand;
-using OperandList = std::vector<Operand>;
 using None = std::monostate;
 
 /// An `int` is always an Expr, be it a literal, a size or the result of `item`. Other values are named by ValueId.
@@ -115,7 +118,8 @@ struct Node {
   Spelling spelling = Spelling::function;
   std::vector<Region> regions{};
   std::optional<OpaqueCall> opaque{};
-  int line = 0;  ///< In the file that the node was read from; 0 if none.
+  std::shared_ptr<const OnnxCall> onnx{};  ///< Of a node that is one of ONNX's ops, be it opaque or not.
+  int line = 0;                            ///< In the file that the node was read from; 0 if none.
 
   // Filled by type inference.
   std::vector<ValueId> results{};
