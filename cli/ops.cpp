@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "compiler/lower/lower.h"
+#include "ir/gradient/gradient.h"
 #include "ir/text/text.h"
 
 namespace shapefuzz::cli {
@@ -40,9 +41,10 @@ std::string table_row(const OpRecord& op) {
   std::vector<std::string_view> forms;
   if (op.has_in_place) forms.emplace_back("in place");
   if (op.has_out) forms.emplace_back("out");
-  return fmt::format("| `{}({})` | {} | {} | {} | {} | {} |", op.name, fmt::join(params, ", "), dtypes_text(op.dtypes),
-                     fmt::join(forms, ", "), support(reference::has_evaluator(op), op),
-                     support(compiler::has_lowering(op), op), fuzz::has_recipe(op) ? "yes" : "no");
+  return fmt::format("| `{}({})` | {} | {} | {} | {} | {} | {} |", op.name, fmt::join(params, ", "),
+                     dtypes_text(op.dtypes), fmt::join(forms, ", "), support(reference::has_evaluator(op), op),
+                     support(has_gradient_rule(op), op), support(compiler::has_lowering(op), op),
+                     fuzz::has_recipe(op) ? "yes" : "no");
 }
 
 nlohmann::ordered_json record_json(const OpRecord& op) {
@@ -64,7 +66,7 @@ nlohmann::ordered_json record_json(const OpRecord& op) {
 
 int ops(const Context& context) {
   if (!context.json)
-    print_line("| op | computes in | forms | reference | cpu | generated |\n|---|---|---|---|---|---|");
+    print_line("| op | computes in | forms | reference | gradient | cpu | generated |\n|---|---|---|---|---|---|---|");
   for (const OpRecord& op : all_ops()) {
     if (op.infer == nullptr) continue;
     if (context.json)

@@ -38,8 +38,11 @@ Finding describe(const Case& reduced, const targets::Outcome& outcome, std::stri
                   .ops = reduced.graph.op_count()};
   const std::string ops = op_names(reduced.graph);
   if (outcome.mismatch) {
-    finding.signature += ": " + ops;
-    finding.title = fmt::format("Wrong {} from {}", name_of(outcome.mismatch->kind), ops);
+    const bool is_gradient =
+        outcome.mismatch->index - reduced.graph.body.outputs.size() < reduced.graph.differentiated().size();
+    finding.signature += (is_gradient ? " of a gradient: " : ": ") + ops;
+    finding.title =
+        fmt::format("Wrong {}{} from {}", is_gradient ? "gradient " : "", name_of(outcome.mismatch->kind), ops);
   } else {
     constexpr size_t max_cause = 100;
     const std::string_view cause =

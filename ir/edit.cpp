@@ -190,6 +190,7 @@ void rename_values(Graph& graph) {
   for_each_node(graph.body, [&](const Node& node) {
     rename(node.results, 'v');
     rename(node.sizes, 'u');
+    for (const Region& region : node.regions) rename(region.inputs, 'r');
   });
 }
 

@@ -51,9 +51,16 @@ std::vector<ValueId> Graph::inputs_and_state() const {
   return ids;
 }
 
-std::vector<ValueId> Graph::observed() const {
+std::vector<ValueId> Graph::differentiated() const {
   std::vector<ValueId> ids = inputs_and_state();
-  ids.insert(ids.begin(), body.outputs.begin(), body.outputs.end());
+  std::erase_if(ids, [&](ValueId id) { return !(*this)[id].requires_grad; });
+  return ids;
+}
+
+std::vector<ValueId> Graph::observed() const {
+  std::vector<ValueId> ids = body.outputs;
+  for (const std::vector<ValueId>& more : {differentiated(), inputs_and_state()})
+    ids.insert(ids.end(), more.begin(), more.end());
   return ids;
 }
 

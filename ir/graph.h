@@ -158,7 +158,10 @@ struct Graph {
   Operand operand(ValueId id) const { return (*this)[id].type.is_int() ? Operand(symbol(id)) : Operand(id); }
 
   std::vector<ValueId> inputs_and_state() const;
-  /// What a call is judged by: the outputs, then the inputs and the state as the call leaves them.
+  /// The inputs and state that require gradients.
+  std::vector<ValueId> differentiated() const;
+  /// What a call is judged by: the outputs; the gradients, each named by its input; then the inputs and the state as
+  /// the call leaves them.
   std::vector<ValueId> observed() const;
   /// Nested nodes included.
   int op_count() const;

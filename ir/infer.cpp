@@ -89,7 +89,7 @@ class Verifier {
     }
     for (const ValueId input : inputs)
       for (Expr& dim : graph[input].type.dims) refresh(dim);
-    for (const ValueId input : inputs) define(input);
+    for (const ValueId input : graph.state) define(input);
     check(graph.body);
   }
 
@@ -125,10 +125,14 @@ class Verifier {
 
   void check(Region& region) {
     const size_t outer = defined_.size();
+    for (const ValueId input : region.inputs) define(input);
     for (Node& node : region.nodes) {
       for (Operand& operand : node.operands) refresh(operand);
       for (const ValueId destination : node.out) use(destination);
-      for (Region& nested : node.regions) check(nested);
+      for (Region& nested : node.regions) {
+        infer_region_inputs(*graph_, node, nested);
+        check(nested);
+      }
       infer(*graph_, node);
       for (const ValueId size : node.sizes) define(size);
       for (const ValueId result : node.results) {
@@ -155,6 +159,21 @@ void infer(Graph& graph, Node& node) {
     Inference(graph, node).run();
   } catch (const InvalidProgram& error) {
     invalid("{}: {}", node.name(), error.what());
+  }
+}
+
+void infer_region_inputs(Graph& graph, Node& node, Region& region) {
+  if (node.op->name != "loop") return;
+  if (!fits(graph, node.operands[0], Kind::size) || !fits(graph, node.operands[1], Kind::tensors))
+    invalid("loop takes a count and a list of tensors");
+  const NodeView loop(graph, node);
+  std::vector types{Type::scalar(DType::i64, {0, std::max<int64_t>(loop.size(0).range().hi, 1) - 1})};
+  for (const ValueId carried : loop.list(1)) types.push_back(graph[carried].type);
+  while (region.inputs.size() < types.size()) region.inputs.push_back(graph.add_value({}));
+  region.inputs.resize(types.size());
+  for (size_t i = 0; i < types.size(); ++i) {
+    graph[region.inputs[i]].type = types[i];
+    graph[region.inputs[i]].contiguous = false;
   }
 }
 

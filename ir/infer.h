@@ -13,6 +13,9 @@ void infer(Graph& graph, Node& node);
 /// Checks a whole graph after an edit, and brings every type up to date.
 void verify(Graph& graph);
 
+/// Gives the inputs of a loop's body their types, which must be known before the body is checked.
+void infer_region_inputs(Graph& graph, Node& node, Region& region);
+
 /// A call can bind a size only if it is, by itself, a dimension of some input.
 void require_exposed(const Graph& graph, ValueId size);
 

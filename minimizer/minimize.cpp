@@ -56,7 +56,7 @@ int64_t complexity(const Operand& operand) {
 }
 
 /// Compared from the front. Every accepted candidate has a smaller one, so the search ends.
-using Cost = std::array<int64_t, 12>;
+using Cost = std::array<int64_t, 13>;
 
 Cost cost_of(const Case& test) {
   enum Part : uint8_t {
@@ -67,6 +67,7 @@ Cost cost_of(const Case& test) {
     settings,
     inputs,
     layouts,
+    gradients,
     ranks,
     elements,
     operands,
@@ -84,6 +85,7 @@ Cost cost_of(const Case& test) {
     const Value& input = graph[id];
     cost[inputs] += input.type.is_tensor ? 2 : 1;
     cost[layouts] += (input.contiguous ? 0 : 1) + (input.storage == id ? 0 : 1);
+    cost[gradients] += input.requires_grad ? 1 : 0;
     cost[ranks] += input.type.rank();
     cost[dtypes] += input.type.dtype == DType::f32 || input.type.dtype == DType::i64 ? 0 : 1;
   }
@@ -190,6 +192,8 @@ class Search {
       reference::expect(candidate, {});
       return candidate;
     } catch (const InvalidProgram&) {
+      return std::nullopt;
+    } catch (const Unsupported&) {
       return std::nullopt;
     } catch (const reference::Undecidable&) {
       return std::nullopt;

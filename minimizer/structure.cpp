@@ -57,6 +57,8 @@ void drop_outputs(Case& candidate, Choices& choices) { drop_chosen(candidate.gra
 
 void drop_options(Case& candidate, Choices& choices) {
   drop_chosen(candidate.options, choices);
+  for (const ValueId input : candidate.graph.differentiated())
+    if (choices.take_next()) candidate.graph[input].requires_grad = false;
   if (!candidate.grad_enabled && choices.take_next()) candidate.grad_enabled = true;
 }
 
@@ -64,6 +66,7 @@ void cut(Case& candidate, const std::vector<bool>& cut) {
   if (std::ranges::count(cut, true) == 0) return;
   record_results(candidate, cut);
   Graph& graph = candidate.graph;
+  const bool differentiable = !graph.differentiated().empty();
   std::vector<Node> kept;
   std::vector<bool> read_by_cut(graph.values.size());
   std::vector<bool> still_read(graph.values.size());
@@ -78,6 +81,7 @@ void cut(Case& candidate, const std::vector<bool>& cut) {
     for (const ValueId id : node.results) {
       graph.body.inputs.push_back(id);
       graph[id].storage = id;
+      graph[id].requires_grad = differentiable && graph[id].type.is_tensor && is_float(graph[id].type.dtype);
       std::erase(graph.body.outputs, id);
     }
   }
@@ -131,7 +135,7 @@ void inline_branches(Case& candidate, Choices& choices) {
   for (Node& node : graph.body.nodes) {
     Region* chosen = nullptr;
     for (Region& region : node.regions)
-      if (choices.take_next()) chosen = &region;
+      if (region.inputs.empty() && choices.take_next()) chosen = &region;
     if (chosen == nullptr) {
       nodes.push_back(std::move(node));
       continue;

@@ -45,18 +45,21 @@ class Comparison {
     const std::vector<bool> written = written_storages(*graph_);
     Coverage uncounted;
     for (size_t i = 0; i < ids_.size(); ++i) {
-      const bool computed = i < outputs || written[index_of((*graph_)[ids_[i]].storage)];
+      const bool computed = i < first_input_ || written[index_of((*graph_)[ids_[i]].storage)];
       if (auto found = check_contents(i, computed ? coverage : uncounted)) return found;
     }
     for (size_t i = 0; i < outputs; ++i)
       for (size_t j = i + 1; j < ids_.size(); ++j)
-        if (auto found = check_aliasing(i, j)) return found;
+        if (auto found = is_gradient(j) ? std::nullopt : check_aliasing(i, j)) return found;
     return std::nullopt;
   }
 
  private:
+  bool is_gradient(size_t i) const { return i >= graph_->body.outputs.size() && i < first_input_; }
+
   std::string name(size_t i) const {
     const std::string& own = (*graph_)[ids_[i]].name;
+    if (is_gradient(i)) return "the gradient of " + own;
     return i < graph_->body.outputs.size() ? fmt::format("output {} ({})", i, own) : fmt::format("input {}", own);
   }
 
@@ -122,6 +125,7 @@ class Comparison {
 
   const Graph* graph_;
   std::vector<ValueId> ids_;
+  size_t first_input_ = ids_.size() - graph_->inputs_and_state().size();
   std::span<const Tensor> expected_;
   std::span<const Observation> actual_;
 };

@@ -1,7 +1,8 @@
 #include "reference/interpreter.h"
 
 #include <algorithm>
-#include <map>
+
+#include "ir/gradient/gradient.h"
 
 namespace shapefuzz::reference {
 namespace {
@@ -12,13 +13,6 @@ void detach(std::vector<Tensor>& state) {
     tensor.storage = std::make_shared<Storage>(*tensor.storage);
     tensor.storage->kin.reset();
   }
-}
-
-void require_supported(const Case& test) {
-  if (test.autocast) throw Unsupported("the reference does not model autocast");
-  const auto requires_grad = [&](ValueId id) { return test.graph[id].requires_grad; };
-  if (test.grad_enabled && std::ranges::any_of(test.graph.inputs_and_state(), requires_grad))
-    throw Unsupported("the reference does not compute gradients");
 }
 
 Number sample(DType dtype, Element element) {
@@ -42,7 +36,12 @@ Frame start_call(const Case& test, size_t call, std::span<const Tensor> state, c
 }
 
 std::vector<Expectation> expect(const Case& test, const Profile& profile) {
-  require_supported(test);
+  if (test.autocast) throw Unsupported("the reference does not model autocast");
+  if (!test.graph.differentiated().empty()) {
+    Case both_passes = test;
+    both_passes.graph = with_gradients(test);
+    return expect(both_passes, profile);
+  }
   const Graph& graph = test.graph;
   bool writes = false;
   for_each_node(graph.body, [&](const Node& node) { writes |= node.may_write(); });

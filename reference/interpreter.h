@@ -13,7 +13,7 @@ struct Expectation {
   std::string undecidable;       ///< If not empty, why nothing can be said of this call.
 };
 
-/// Throws InvalidProgram if any call is invalid, and Unsupported for gradients and autocast.
+/// Throws InvalidProgram if any call is invalid, and Unsupported for autocast and for gradients that it lacks.
 std::vector<Expectation> expect(const Case& test, const Profile& profile);
 
 /// Runs every call, and shows the frame after each top-level node. Throws as Frame::run does.

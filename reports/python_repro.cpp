@@ -19,9 +19,23 @@ std::string real_literal(double value) { return torch::number_literal(value, DTy
 std::string observed(const Graph& graph, size_t index) {
   const size_t outputs = graph.body.outputs.size();
   if (index < outputs) return outputs == 1 ? "result" : fmt::format("result[{}]", index);
-  const size_t input = index - outputs;
-  return input < graph.body.inputs.size() ? fmt::format("args[{}]", input)
-                                          : fmt::format("model.w{}", input - graph.body.inputs.size());
+  const ValueId id = graph.observed()[index];
+  const std::vector<ValueId> inputs = graph.inputs_and_state();
+  const size_t input = std::ranges::find(inputs, id) - inputs.begin();
+  const std::string name = input < graph.body.inputs.size()
+                               ? fmt::format("args[{}]", input)
+                               : fmt::format("model.w{}", input - graph.body.inputs.size());
+  const bool is_gradient = index - outputs < graph.differentiated().size();
+  return is_gradient ? fmt::format("(torch.zeros_like({0}) if {0}.grad is None else {0}.grad)", name) : name;
+}
+
+/// The lines that run backward after a call, as the worker does.
+std::string backward_pass(const Graph& graph) {
+  if (graph.differentiated().empty() || graph.body.outputs.empty()) return "";
+  return fmt::format(
+      "{}    live = [y for y in {} if getattr(y, \"requires_grad\", False)]\n"
+      "    torch.autograd.backward(live, [(torch.arange(y.numel()) % 3 + 1).to(y).reshape(y.shape) for y in live])\n",
+      graph.state.empty() ? "" : "    model.zero_grad()\n", graph.body.outputs.size() == 1 ? "[result]" : "result");
 }
 
 /// A tolerance around the reference's midpoints that accepts every allowed value and refuses the bad one, if any does.
@@ -121,9 +135,12 @@ Repro python_repro(const Case& test, const Outcome& outcome, const targets::Targ
 
   std::string text = fmt::format("import {}\n\n{}\n{}\n{}", modules, error_handler(outcome),
                                  target.source(shown).value_or(torch::Source()).text, limits);
+  const std::string backward = backward_pass(shown.graph);
   if (target.compiles_source()) text += "compiled = torch.compile(model, **options)\n";
-  text += fmt::format("for args in calls():\n    {}{}(*args)\n", outcome.mismatch ? "result = " : "",
-                      target.compiles_source() ? "compiled" : "model");
+  text +=
+      fmt::format("for args in calls():\n    {}{}(*args)\n", outcome.mismatch || !backward.empty() ? "result = " : "",
+                  target.compiles_source() ? "compiled" : "model");
+  text += backward;
   if (outcome.mismatch) {
     const Check check = check_for(shown.graph, *outcome.mismatch);
     text += fmt::format(

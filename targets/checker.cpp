@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/gradient/gradient.h"
 #include "ir/text/text.h"
 #include "ir/version.h"
 
@@ -164,7 +165,7 @@ Outcome Checker::run(const Case& test, std::span<const Expectation> expected, bo
     request.source = std::move(source->text);
     run.node_of_line = std::move(source->node_of_line);
   } else {
-    request.graph = print_graph(test.graph);
+    request.graph = print_graph(with_gradients(test));
     request.state = test.state;
     request.calls = test.calls;
   }

@@ -1,8 +1,12 @@
-// Ops that own regions, and the stand-in record of opaque nodes.
+// Branches and loops, the conditions on Python numbers that they take, and the ops that steer gradients.
 #include "ir/ops/families.h"
 
 namespace shapefuzz::ops {
 namespace {
+
+void require_one_type(const Value& a, const Value& b) {
+  if (!a.type.is_tensor || a.type != b.type) invalid("{} and {} must be tensors of one type", a.name, b.name);
+}
 
 void branch(Inference& in) {
   if (in.is_tensor(0)) in.require_equal(product(in.dims(0)), 1, "the condition must have exactly one element");
@@ -12,18 +16,85 @@ void branch(Inference& in) {
   for (size_t i = 0; i < taken.size(); ++i) {
     const Value& a = in.graph()[taken[i]];
     const Value& b = in.graph()[other[i]];
-    if (!a.type.is_tensor || a.type != b.type) invalid("{} and {} must be tensors of one type", a.name, b.name);
+    require_one_type(a, b);
     in.result(a.type.dtype, a.type.dims, a.contiguous && b.contiguous);
   }
   in.set_aliasing(Aliasing::unpromised);  // A branch may yield a tensor from outside it.
 }
 
+void cond(Inference& in) {
+  for (const Region& region : in.node().regions) {
+    if (region.outputs.empty()) invalid("its branches must yield something");
+    for_each_node(region, [](const Node& node) {
+      if (node.may_write()) invalid("its branches cannot write, as {} does", node.name());
+    });
+  }
+  branch(in);
+}
+
+void loop(Inference& in) {
+  const std::vector<ValueId> initial = in.list(1);
+  const std::vector<ValueId>& next = in.node().regions[0].outputs;
+  if (next.size() != initial.size())
+    invalid("it carries {} values, but its body yields {}", initial.size(), next.size());
+  for (size_t i = 0; i < initial.size(); ++i) {
+    const Value& first = in.graph()[initial[i]];
+    require_one_type(first, in.graph()[next[i]]);
+    in.result(first.type.dtype, first.type.dims, false);
+  }
+  in.set_aliasing(Aliasing::unpromised);
+}
+
+void condition(Inference& in) { in.result(Type::scalar(DType::boolean)); }
+
+void detach(Inference& in) { in.alias(Aliasing::view, in.term(0)("alias")); }
+
+void approximate(Inference& in) { in.result(in.term(0)); }
+
+void accumulate(Inference& in) {
+  const std::vector<Term> parts = in.terms(0);
+  if (parts.empty()) invalid("needs at least one tensor");
+  Term sum = parts.front();
+  for (const Term& part : std::span(parts).subspan(1)) sum = sum + part;
+  in.compute_in(sum.dtype());
+  in.result(sum);
+}
+
 }  // namespace
 
 std::vector<OpRecord> control() {
+  constexpr Family family = Family::control;
+  const auto comparison = [](std::string_view name, const char* pattern) -> OpRecord {
+    return {.name = name,
+            .family = family,
+            .params = {number("left"), number("right")},
+            .infer = condition,
+            .torch = {.function = pattern, .method = false}};
+  };
   return {
-      {.name = "if", .family = Family::control, .params = {value("condition")}, .infer = branch, .regions = 2},
-      {.name = "opaque", .family = Family::control, .params = {}, .infer = nullptr},
+      {.name = "if", .family = family, .params = {value("condition")}, .infer = branch, .regions = 2},
+      {.name = "cond", .family = family, .params = {value("condition")}, .infer = cond, .regions = 2},
+      {.name = "loop", .family = family, .params = {size("count"), tensors("carried")}, .infer = loop, .regions = 1},
+      comparison("number_eq", "{0} == {1}"),
+      comparison("number_lt", "{0} < {1}"),
+      comparison("number_le", "{0} <= {1}"),
+      {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
+      // Gradients use these two where PyTorch promises neither a formula nor an order of addition.
+      {.name = "approximate",
+       .family = family,
+       .params = {tensor()},
+       .infer = approximate,
+       .dtypes = dtypes::floats,
+       .composite = true,
+       .torch = {.function = "{0}.clone()", .method = false}},
+      {.name = "accumulate",
+       .family = family,
+       .params = {tensors("tensors")},
+       .infer = accumulate,
+       .dtypes = dtypes::floats,
+       .composite = true,
+       .torch = {.function = "sum({0})", .method = false}},
+      {.name = "opaque", .family = family, .params = {}, .infer = nullptr},
   };
 }
 

@@ -235,10 +235,16 @@ void GraphParser::regions(Node& node) {
   const Scanner::Nesting nesting(*in_);
   for (int i = 0; i < node.op->regions; ++i) {
     if (i > 0) in_->expect("else");
+    const size_t outer_values = graph_->values.size();
+    Region& region = node.regions.emplace_back();
+    infer_region_inputs(*graph_, node, region);
+    for (const ValueId input : region.inputs) {
+      in_->expect(input == region.inputs.front() ? "as" : ",");
+      define(in_->expect_name("a name for each of the counter and the carried values"), input);
+    }
     in_->expect("{");
     in_->end_line();
-    const size_t outer_values = graph_->values.size();
-    nodes(node.regions.emplace_back(), "yield");
+    nodes(region, "yield");
     for (size_t local = outer_values; local < graph_->values.size(); ++local) scope_.erase(graph_->values[local].name);
     in_->expect("}");
   }

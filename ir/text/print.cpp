@@ -116,6 +116,7 @@ class Printer {
       text_ += fmt::format("{}({})", node.name(), fmt::join(operands(node), ", "));
       if (node.spelling != Spelling::function) text_ += node.spelling == Spelling::method ? " @method" : " @symbol";
       for (const Region& nested : node.regions) {
+        if (!nested.inputs.empty()) text_ += " as " + names(nested.inputs);
         text_ += &nested == node.regions.data() ? " {\n" : " else {\n";
         nodes(nested, "yield", depth + 1);
         text_ += indent + "}";

@@ -14,10 +14,10 @@ namespace {
 
 bool is_reserved(std::string_view name) {
   static const std::set<std::string_view> words{
-      "and",   "as",     "assert", "async",  "await",   "break",    "class", "continue", "def",
-      "del",   "elif",   "else",   "except", "finally", "float",    "for",   "from",     "global",
-      "if",    "import", "in",     "is",     "lambda",  "nonlocal", "not",   "or",       "pass",
-      "raise", "return", "self",   "torch",  "try",     "while",    "with",  "yield"};
+      "and",   "as",   "assert", "async",    "await", "break", "class", "continue", "def",     "del",
+      "elif",  "else", "except", "finally",  "float", "for",   "from",  "global",   "if",      "import",
+      "in",    "is",   "lambda", "nonlocal", "not",   "or",    "pass",  "raise",    "return",  "self",
+      "torch", "try",  "while",  "with",     "yield", "range", "sum",   "if_true",  "if_false"};
   return words.contains(name) || name.starts_with("__");
 }
 
@@ -115,9 +115,8 @@ class ModelWriter {
   }
 
   void statement(const Node& node) {
-    if (node.op->name == "if") {
-      branch("if " + operand(node.operands[0]) + ":", node, node.regions[0]);
-      branch("else:", node, node.regions[1]);
+    if (!node.regions.empty()) {
+      control_flow(node);
       return;
     }
     const std::string value = node.opaque ? opaque_call(node, *node.opaque) : expression(node);
@@ -126,11 +125,38 @@ class ModelWriter {
     read_sizes(node.sizes, node.results);
   }
 
-  void branch(std::string_view head, const Node& node, const Region& region) {
-    block(head, [&] {
-      for (const Node& nested : region.nodes) statement(nested);
-      if (!node.results.empty()) line(joined(node.results) + " = " + joined(region.outputs));
-    });
+  void assign(const std::vector<ValueId>& targets, const std::vector<ValueId>& sources) {
+    if (!targets.empty()) line(joined(targets) + " = " + joined(sources));
+  }
+
+  void control_flow(const Node& node) {
+    const auto region = [&](std::string_view head, size_t index, const auto& finish) {
+      block(head, [&] {
+        for (const Node& nested : node.regions[index].nodes) statement(nested);
+        finish(node.regions[index].outputs);
+      });
+    };
+    const std::string first = operand(node.operands[0]);
+    if (node.op->name == "if") {
+      const auto yield = [&](const auto& outputs) { assign(node.results, outputs); };
+      region("if " + first + ":", 0, yield);
+      region("else:", 1, yield);
+    } else if (node.op->name == "cond") {
+      // torch.cond refuses a branch that returns one of its inputs.
+      const auto yield = [&](const auto& outputs) {
+        line(fmt::format("return {}.clone()", fmt::join(names(outputs), ".clone(), ")));
+      };
+      region("def if_true():", 0, yield);
+      region("def if_false():", 1, yield);
+      line(fmt::format("{} = torch.cond({}, if_true, if_false, ())", joined(node.results), first));
+    } else {
+      const std::vector<ValueId>& inputs = node.regions[0].inputs;
+      const std::vector carried(inputs.begin() + 1, inputs.end());
+      assign(carried, NodeView(graph_, node).list(1));
+      region(fmt::format("for {} in range({}):", graph_[inputs[0]].name, first), 0,
+             [&](const auto& outputs) { assign(carried, outputs); });
+      assign(node.results, carried);
+    }
   }
 
   std::string operand(const Operand& given) const {

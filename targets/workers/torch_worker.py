@@ -142,6 +142,18 @@ def state_of(model: Any) -> list[torch.Tensor]:
     return [named[f"w{index}"] for index in range(len(named))]
 
 
+def gradients(outputs: list[Any], inputs: list[Any]) -> list[torch.Tensor]:
+    """Runs backward as ir/gradient/gradient.h describes, and takes the gradient of each input that requires one."""
+    leaves = [x for x in inputs if isinstance(x, torch.Tensor) and x.requires_grad and x.is_leaf]
+    live = [y for y in outputs if isinstance(y, torch.Tensor) and y.requires_grad]
+    if leaves and live:
+        torch.autograd.backward(live, [(torch.arange(y.numel()) % 3 + 1).to(y).reshape(y.shape) for y in live])
+    found = [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves]
+    for x in leaves:
+        x.grad = None
+    return found
+
+
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     case = load(request["source"])
     function = case.model
@@ -152,19 +164,20 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     for arguments in case.calls():
         result = function(*arguments)
         outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
-        values, payload = encode([*outputs, *arguments, *state_of(case.model)])
+        inputs = [*arguments, *state_of(case.model)]
+        values, payload = encode([*outputs, *gradients(outputs, inputs), *inputs])
         compiled = not compiles or torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0
         send(out, {"status": "ok", "values": values, "compiled": compiled}, payload)
 
 
 def prepare(backend: str) -> None:
     """Fails now, rather than in every case, if the back end is missing or has no working tool chain."""
-    importlib.import_module("torch._dynamo")
+    lookup = importlib.import_module("torch._dynamo.backends.registry").lookup_backend
     try:
-        resolved = torch._dynamo.lookup_backend(eval(backend))
+        resolved = lookup(eval(backend))
     except Exception as error:
         raise UsageError(f"cannot load the back end {backend}: {str(error).strip()}") from None
-    if resolved is torch._dynamo.lookup_backend("inductor"):
+    if resolved is lookup("inductor"):
         torch.compile(lambda x: x.sin() + 1)(torch.ones(40))
 
 

@@ -1,0 +1,106 @@
+// Walking the tape backward.
+#include <algorithm>
+
+#include "ir/gradient/gradient.h"
+#include "ir/gradient/tape.h"
+#include "ir/infer.h"
+
+namespace shapefuzz {
+namespace gradient {
+
+const Rules& rules() {
+  static const Rules table = [] {
+    Rules all;
+    for (const auto add : {add_movement, add_pointwise, add_reductions}) add(all);
+    return all;
+  }();
+  return table;
+}
+
+/// A branch on the same condition, whose regions compute their part again and yield the gradients of what they read.
+void Tape::branch_backward(const Node& branch, const std::vector<std::optional<Term>>& gradients,
+                           const Backward::Sink& sink) {
+  std::vector<ValueId> captured;
+  for_each_use(branch, [&](ValueId id) {
+    if (tracks(id) && std::ranges::count(captured, id) == 0) captured.push_back(id);
+  });
+  Node node{.op = branch.op, .operands = branch.operands, .regions = std::vector<Region>(branch.regions.size())};
+  for (size_t i = 0; i < node.regions.size(); ++i) {
+    Tape inner(*graph_, node.regions[i].nodes, captured);
+    inner.record(branch.regions[i]);
+    std::vector<std::pair<Term, Term>> seeds;
+    for (size_t k = 0; k < gradients.size(); ++k)
+      if (gradients[k])
+        seeds.emplace_back(inner.read(branch.regions[i].outputs[k]), inner.builder().term(gradients[k]->id()));
+    for (const Term& gradient : inner.backward(seeds)) node.regions[i].outputs.push_back(gradient.id());
+  }
+  const std::vector<Term> results = builder_.add(std::move(node));
+  for (size_t k = 0; k < captured.size(); ++k) sink(captured[k], results[k]);
+}
+
+std::vector<Term> Tape::backward(const std::vector<std::pair<Term, Term>>& seeds) {
+  std::map<ValueId, OperandList> parts;
+  const Backward::Sink sink = [&](ValueId id, const Term& gradient) { parts[id].push_back(gradient); };
+  const auto total = [&](ValueId id) -> std::optional<Term> {
+    const auto found = parts.find(id);
+    if (found == parts.end()) return std::nullopt;
+    return found->second.size() == 1 ? builder_.term(found->second[0].as<ValueId>())
+                                     : builder_("accumulate", {found->second});
+  };
+  for (const auto& [value, seed] : seeds)
+    if (tracks(value.id())) sink(value.id(), seed);
+
+  const std::vector<Node> forward(nodes_->begin() + static_cast<int64_t>(first_node_), nodes_->end());
+  for (auto node = forward.rbegin(); node != forward.rend(); ++node) {
+    std::vector<std::optional<Term>> gradients;
+    std::ranges::transform(node->results, std::back_inserter(gradients), total);
+    if (std::ranges::none_of(gradients, &std::optional<Term>::has_value)) continue;
+    if (!node->regions.empty()) {
+      branch_backward(*node, gradients, sink);
+      continue;
+    }
+    const Rule& rule = rules()[*node->op];
+    if (!rule || !gradients.front()) fail<Unsupported>("{} has no gradient", node->name());
+    rule(Backward(builder_, *node, *gradients.front(), tracked_, sink));
+  }
+
+  std::vector<Term> gradients;
+  for (const ValueId leaf : leaves_) {
+    const std::optional<Term> gradient = total(leaf);
+    gradients.push_back(gradient ? (*gradient)("clone") : zeros_like(builder_.term(leaf)));
+  }
+  return gradients;
+}
+
+}  // namespace gradient
+
+bool has_gradient_rule(const OpRecord& op) { return gradient::rules()[op] != nullptr || op.regions > 0; }
+
+Graph with_gradients(const Case& test) {
+  Graph graph = test.graph;
+  const std::vector<ValueId> leaves = graph.differentiated();
+  if (leaves.empty()) return graph;
+  for (const ValueId leaf : leaves) graph[leaf].requires_grad = false;
+
+  // The copy goes first, so that it sees the inputs before the program writes to them.
+  std::vector<Node> nodes;
+  gradient::Tape tape(graph, nodes, leaves);
+  std::vector<std::pair<Term, Term>> seeds;
+  if (test.grad_enabled) {
+    tape.record(test.graph.body);
+    for (const ValueId id : test.graph.body.outputs) {
+      if (!graph[id].type.is_tensor || !tape.tracks(tape.read(id).id())) continue;
+      const Term output = tape.read(id);
+      seeds.emplace_back(output,
+                         (gradient::positions(tape.builder(), output.dims())("remainder", 3) + 1).to(output.dtype()));
+    }
+  }
+  for (const Term& gradient : tape.backward(seeds)) graph.body.outputs.push_back(gradient.id());
+  graph.body.nodes.insert(graph.body.nodes.begin(), std::make_move_iterator(nodes.begin()),
+                          std::make_move_iterator(nodes.end()));
+  for (size_t id = test.graph.values.size(); id < graph.values.size(); ++id)
+    graph.values[id].name = fmt::format("_g{}", id);
+  return graph;
+}
+
+}  // namespace shapefuzz

@@ -1,0 +1,79 @@
+// Gradients of reductions and of matmul.
+#include "ir/gradient/rules.h"
+
+namespace shapefuzz::gradient {
+namespace {
+
+using Op = const Backward&;
+
+/// With the reduced axes back in place, at size 1.
+Term kept(Op op, const Term& reduced) {
+  const std::vector<bool> axes = op.reduced_axes(1);
+  Dims dims = op.dims(0);
+  for (size_t axis = 0; axis < dims.size(); ++axis)
+    if (axes[axis]) dims[axis] = 1;
+  return reduced.reshape(dims);
+}
+
+Term sum_along(Op op, const Term& terms) { return terms("sum", op.operand(1), true); }
+
+Term mean(Op op) {
+  const std::vector<bool> axes = op.reduced_axes(1);
+  Expr count = 1;
+  for (size_t axis = 0; axis < axes.size(); ++axis)
+    if (axes[axis]) count = count * op.dims(0)[axis];
+  return kept(op, op.g()) / count;
+}
+
+/// Every element that holds the extreme gets an equal part.
+Term shared_among_ties(Op op) {
+  const Term holders = op.x()("eq", kept(op, op.result()));
+  return kept(op, op.g()) / sum_along(op, holders) * holders;
+}
+
+/// Only the element that the second result points at gets any.
+Term to_the_winner(Op op) {
+  if (op.rank(0) == 0) return op.g();
+  Dims line(op.rank(0), 1);
+  line[op.axis(1)] = op.dims(0)[op.axis(1)];
+  return where(positions(op.builder(), line)("eq", kept(op, op.result(1))), kept(op, op.g()), 0);
+}
+
+Term softmax(Op op) {
+  const Term y = op.result();
+  return loosely((op.g() - sum_along(op, op.g() * y)) * y);
+}
+
+Term log_softmax(Op op) { return loosely(op.g() - (op.result()("exp") * sum_along(op, op.g()))); }
+
+void matmul(Op op) {
+  Term left = op.term(0);
+  Term right = op.term(1);
+  Term g = op.g();
+  if (right.rank() == 1) {
+    right = right("unsqueeze", -1);
+    g = g("unsqueeze", -1);
+  }
+  if (left.rank() == 1) {
+    left = left("unsqueeze", 0);
+    g = g("unsqueeze", -2);
+  }
+  if (op.wants(0)) op.give(0, g("matmul", right("transpose", -1, -2)));
+  if (!op.wants(1)) return;
+  const Term gradient = left("transpose", -1, -2)("matmul", g);
+  op.give(1, op.rank(1) == 1 ? gradient("select", -1, 0) : gradient);
+}
+
+}  // namespace
+
+void add_reductions(Rules& table) {
+  table.add("sum", partials({[](Op op) { return kept(op, op.g()); }}));
+  table.add("mean", partials({mean}));
+  table.add({"amax", "amin"}, partials({shared_among_ties}));
+  table.add({"max", "min"}, partials({to_the_winner}));
+  table.add("softmax", partials({softmax}));
+  table.add("log_softmax", partials({log_softmax}));
+  table.add("matmul", matmul);
+}
+
+}  // namespace shapefuzz::gradient
