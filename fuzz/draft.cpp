@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/edit.h"
+#include "ir/gradient/gradient.h"
 #include "ir/infer.h"
 #include "reference/interpreter.h"
 
@@ -18,6 +19,8 @@ constexpr double large_share = 0.004;
 constexpr Range large_sizes{2500, 9000};
 constexpr int64_t large_max_elements = 100'000;
 
+constexpr std::array ops_that_save_no_result{"clone", "add", "sub", "mul", "neg", "cat", "full", "new_full", "sum"};
+
 ValueId first_operand(const Node& node) { return node.operands[0].as<ValueId>(); }
 
 }  // namespace
@@ -30,6 +33,7 @@ Draft::Draft(const GeneratorSettings& settings, Random& random)
     adopt(*settings.from);
     return;
   }
+  differentiable_ = random.chance(settings.appetite.gradient_share);
   test_.calls.resize(settings.appetite.calls);
   symbols_.resize(test_.calls.size());
   probes_.assign(std::min(probe_calls, test_.calls.size()), reference::Frame(test_.graph, {}));
@@ -38,6 +42,7 @@ Draft::Draft(const GeneratorSettings& settings, Random& random)
 
 void Draft::adopt(const Case& start) {
   test_ = start;
+  differentiable_ = !test_.graph.differentiated().empty();
   const Graph& graph = test_.graph;
   values_ = graph.inputs_and_state();
   facts_.resize(graph.values.size());
@@ -117,6 +122,7 @@ ValueId Draft::add_input(DType dtype, const Dims& dims, std::optional<Range> val
   }
   const ValueId id = test_.graph.add_value(Type::tensor(dtype, dims));
   test_.graph[id].contiguous = arrangement.is_contiguous();
+  test_.graph[id].requires_grad = differentiable_ && is_float(dtype) && random().chance(0.8);
   declare_input(id, std::move(data));
   if (!is_float(dtype)) facts_[index_of(id)].values = distribution.range();
   return id;
@@ -134,6 +140,7 @@ ValueId Draft::add_scalar_input(DType dtype) {
 }
 
 ValueId Draft::add_alias(ValueId host) {
+  if (differentiable_) return host;
   Type viewed = type(host);
   const bool transposed = viewed.rank() > 1 && random().chance(0.4);
   const bool shortened = !transposed && viewed.rank() > 0 && random().chance(0.7);
@@ -164,10 +171,12 @@ ValueId Draft::add_alias(ValueId host) {
 
 bool Draft::can_write(const Node& node, ValueId destination) const {
   const ValueId storage = graph()[destination].storage;
+  if (differentiable_ && (!node.in_place || !facts(storage).unsaved)) return false;
   bool reads_it = false;
   for (const Operand& operand : std::span(node.operands).subspan(node.in_place ? 1 : 0))
     for_each_use(operand, [&](ValueId id) {
-      reads_it |= graph()[id].storage == storage && (id != destination || node.op->family != Family::pointwise);
+      reads_it |= graph()[id].storage == storage &&
+                  (id != destination || node.op->family != Family::pointwise || differentiable_);
     });
   return type(destination).is_tensor && !facts(destination).overlaps && !facts(storage).frozen && !reads_it;
 }
@@ -271,12 +280,17 @@ void Draft::note(const Node& node) {
       if (graph()[id].storage == storage) facts_[index_of(id)].values.reset();
     facts_[index_of(destination)].readers = 0;  // So that the write gets read.
   }
+  // Autograd also refuses a write to one of several views that an op returns.
+  if (node.aliasing != Aliasing::view || node.op->torch.returns_list || node.op->name == "detach")
+    for_each_use(node, [&](ValueId id) { facts_[index_of(graph()[id].storage)].unsaved = false; });
   const bool unpromised = node.aliasing == Aliasing::unpromised || node.opaque;
   if (unpromised) for_each_use(node, [&](ValueId id) { facts_[index_of(graph()[id].storage)].frozen = true; });
   for (const ValueId id : node.results) {
     const bool inherits = node.aliasing == Aliasing::view && facts(first_operand(node)).overlaps;
-    facts_[index_of(id)] = {
-        .values = values_after(node), .overlaps = inherits || node.op->name == "expand", .frozen = unpromised};
+    facts_[index_of(id)] = {.values = values_after(node),
+                            .overlaps = inherits || node.op->name == "expand",
+                            .frozen = unpromised,
+                            .unsaved = std::ranges::count(ops_that_save_no_result, node.op->name) != 0};
     values_.push_back(id);
   }
 }
@@ -304,6 +318,11 @@ std::optional<Case> Draft::finish() {
   verify(graph);
   const auto is_unproven = [](const Node& node) { return !node.requirements.empty(); };
   if (!settings_->from && std::ranges::any_of(graph.body.nodes, is_unproven)) return std::nullopt;
+  try {
+    with_gradients(test_);
+  } catch (const Unsupported&) {
+    for (const ValueId input : graph.differentiated()) graph[input].requires_grad = false;
+  }
   rename_values(graph);
   return std::move(test_);
 }

@@ -13,6 +13,7 @@ struct Facts {
   std::optional<Range> values{};  ///< Of an integer tensor's elements.
   bool overlaps = false;          ///< Several elements may share memory.
   bool frozen = false;            ///< Of a storage: PyTorch may have aliased it, so a write would be undefined.
+  bool unsaved = false;           ///< Of a storage: no backward pass needs it, so autograd allows a write.
   int readers = 0;
 };
 
@@ -71,6 +72,7 @@ class Draft {
   std::vector<std::vector<int64_t>> symbols_;
   std::vector<reference::Frame> probes_;
   int64_t max_elements_;
+  bool differentiable_ = false;
 };
 
 }  // namespace shapefuzz::fuzz

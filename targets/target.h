@@ -23,6 +23,7 @@ struct TargetSpec {
 /// What the generator should know about a target.
 struct Appetite {
   int calls = 8;                         ///< Fewer where a new shape can cost a recompile.
+  double gradient_share = 0;             ///< Of the cases, those that ask for a backward pass.
   bool (*takes)(const Node&) = nullptr;  ///< Whether the target implements a node. Null if it takes all.
   /// For each option to vary, the values to draw from. An empty value leaves the option out.
   std::vector<std::pair<std::string, std::vector<std::string>>> options{};

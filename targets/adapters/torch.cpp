@@ -65,8 +65,9 @@ class Torch final : public Target {
   reference::Profile profile() const override { return {.erf_ulps = 5}; }
 
   Appetite appetite() const override {
-    if (!compiles_source()) return {.options = {{"threads", {"1"}}}};
+    if (!compiles_source()) return {.gradient_share = 0.25, .options = {{"threads", {"1"}}}};
     return {.calls = 4,
+            .gradient_share = 0.15,
             .options = {{"threads", {"1"}},
                         {"dynamic", {"true", "true", "true", ""}},
                         {"dynamo.capture_scalar_outputs", {"", "", "", "true"}},

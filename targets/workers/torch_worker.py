@@ -79,7 +79,11 @@ def root_cause(error: BaseException) -> BaseException:
     """The error under the wrappers that each layer of torch.compile adds."""
     while type(error).__module__.startswith("torch."):
         inner = getattr(error, "inner_exception", None) or error.__cause__
-        if inner is None and type(error).__name__ in ("TorchRuntimeError", "InternalTorchDynamoError", "LoweringException"):
+        if inner is None and type(error).__name__ in (
+            "TorchRuntimeError",
+            "InternalTorchDynamoError",
+            "LoweringException",
+        ):
             inner = error.__context__
         if inner is None:
             break

@@ -39,7 +39,9 @@ def run_json(*arguments, status=0):
 
 
 def verdicts(*arguments, status=0):
-    return [json.loads(line)["verdict"] for line in run("check", *arguments, "--json", status=status).stdout.splitlines()]
+    return [
+        json.loads(line)["verdict"] for line in run("check", *arguments, "--json", status=status).stdout.splitlines()
+    ]
 
 
 def status_of(*command):

@@ -21,7 +21,9 @@ def assert_good_repro(path, monkeypatch):
     assert status_of(TORCH_PYTHON, path) == 1
     monkeypatch.setenv("PLANTED_FIXED", "1")
     assert status_of(TORCH_PYTHON, path) == 0
-    assert status_of(TORCH_PYTHON, write("other_error.py", text.replace("import torch", "import no_such_module"))) == 125
+    assert (
+        status_of(TORCH_PYTHON, write("other_error.py", text.replace("import torch", "import no_such_module"))) == 125
+    )
 
 
 def test_the_reference_agrees_with_eager():
