@@ -92,7 +92,7 @@ class CaseWriter:
 
     def case(self, record: Record, sample: Any, results: int) -> str:
         operands = ", ".join(f"{name}={self.operand(value)}" for name, value in bind(record, sample).items())
-        names = ", ".join(f"v{index}" for index in range(results))
+        names = ", ".join(f"v{index}" for index in range(0 if "out" in sample.kwargs else results))
         node = f"{names} = " * bool(names) + f"{record['name']}({operands})"
         return "\n".join(["shapefuzz 1", *self.declarations, node, f"return {names}", "call", *self.data, ""])
 
@@ -109,10 +109,11 @@ def bind(record: Record, sample: Any) -> dict[str, Any]:
         arguments[len(params) - 1 :] = [arguments[len(params) - 1 :]]
     bound = dict(zip(params, arguments, strict=False))
     for name, value in sample.kwargs.items():
-        if name in params:
+        if name in params or (name == "out" and record["out"]):
             bound[name] = value
         elif value is not None and (name not in IGNORED_KEYWORDS or str(value) != str(IGNORED_KEYWORDS[name])):
             raise Inexpressible(f"the keyword {name}")
+    params["out"] = {"kind": "tensor", "default": "none"}
     for name, value in bound.items():
         if params[name]["kind"] == "sizes" and type(value) is int and "default" not in params[name]:
             bound[name] = [value]

@@ -1,22 +1,8 @@
+#include "reference/dot_products.h"
 #include "reference/ops/families.h"
 
 namespace shapefuzz::reference {
 namespace {
-
-using Vector = std::span<const Element>;
-
-Element dot(Vector a, Vector b, DType dtype, const Profile& profile) {
-  if (!is_float(dtype)) {
-    const Integers integers(dtype);
-    Range total{0, 0};
-    for (size_t k = 0; k < a.size(); ++k) total = integers.add(total, integers.mul(a[k].integer(), b[k].integer()));
-    return total;
-  }
-  const Reals reals(working_dtype(dtype), profile);
-  Sum sum(working_dtype(dtype));
-  for (size_t k = 0; k < a.size(); ++k) sum.add(reals.mul(a[k].real(), b[k].real()));
-  return round_outward(dtype, sum.total());
-}
 
 /// An operand as a stack of matrices whose rows run along the contracted axis.
 Tensor as_rows(Tensor operand, bool transpose) {
@@ -48,10 +34,10 @@ void matmul(Evaluation& op) {
   };
   const Elements a = stacked(left, rows);
   const Elements b = stacked(right, columns);
-  for (int64_t i = 0; i < std::ssize(result); ++i) {
-    const int64_t column = (i / (rows * columns) * columns) + (i % columns);
-    result[i] = dot(Vector(a).subspan(i / columns * depth, depth), Vector(b).subspan(column * depth, depth),
-                    op.dtype(0), op.frame().profile());
+  for (int64_t i = 0; i * rows * columns < std::ssize(result); ++i) {
+    const auto part = [i](auto& all, int64_t size) { return std::span(all).subspan(i * size, size); };
+    dot_products(part(a, rows * depth), part(b, columns * depth), depth, op.dtype(0), op.frame().profile(),
+                 part(result, rows * columns));
   }
   op.result(std::move(result));
 }

@@ -1,0 +1,59 @@
+#include "ir/gradient/gradient.h"
+
+#include "reference/interpreter.h"
+#include "tests/unit/support.h"
+
+namespace shapefuzz {
+namespace {
+
+using Values = std::vector<double>;
+
+/// Rounded to three places.
+Values gradient_of(const std::string& nodes, const std::string& settings = "") {
+  const Case test =
+      parse(settings + "input x: f64[2, 2] requires_grad\n" + nodes + "\nreturn v\ncall\nx = [[1, -2], [3, 3]]");
+  Values values;
+  for (const Number& element : sample(reference::expect(test, {})[0].observed[1]).elements())
+    values.push_back(std::round(element.real() * 1000) / 1000);
+  return values;
+}
+
+TEST_CASE("gradients are PyTorch's, from seeds 1, 2, 3, 1") {
+  CHECK(gradient_of("v = mul(x, x)") == Values{2, -8, 18, 6});
+  CHECK(gradient_of("v = relu(x)") == Values{1, 0, 3, 1});
+  CHECK(gradient_of("v = amax(x, 1)") == Values{1, 0, 1, 1});
+  CHECK(gradient_of("v, i = max(x, 1)") == Values{1, 0, 2, 0});
+  CHECK(gradient_of("v = linear(x, x)") == Values{17, 11, 11, -4});
+  CHECK(gradient_of("m = gt(x, 0)\nv = mask_select(x, m)") == Values{1, 0, 2, 3});
+  CHECK(gradient_of("d = detach(x)\nv = mul(x, d)") == Values{1, -4, 9, 3});
+  CHECK(gradient_of("v = mul(x, x)", "no_grad\n") == Values{0, 0, 0, 0});
+}
+
+TEST_CASE("gradients pass through writes to views, branches and loops") {
+  CHECK(gradient_of("v = clone(x)\nrow = select(v, 0, 1)\nmul_(row, 10)") == Values{1, 2, 30, 10});
+  CHECK(gradient_of("c = clone(x)\nv = transpose(c, 0, 1)\nadd_(c, x)") == Values{2, 6, 4, 2});
+  CHECK(gradient_of("go = number_lt(1, 2)\nv = if(go) {\na = mul(x, 5)\nyield a\n} else {\nyield x\n}") ==
+        Values{5, 10, 15, 5});
+  CHECK(gradient_of("v = loop(2, [x]) as i, a {\nb = mul(a, i + 2)\nyield b\n}") == Values{6, 12, 18, 6});
+}
+
+TEST_CASE("what autograd refuses is invalid, and what we cannot follow is unsupported") {
+  CHECK(complaint([] { gradient_of("v = alias(x)\nneg_(v)"); }) ==
+        "an in-place op writes to x, which requires gradients");
+  CHECK_THROWS_AS(gradient_of("c = clone(x)\nv = flatten(c)\nneg_(c)"), Unsupported);
+}
+
+TEST_CASE("generated backward passes are valid graphs that survive printing") {
+  int differentiated = 0;
+  for (uint64_t index = 0; index < 400; ++index) {
+    const Case test = generated(index, 10, {.gradient_share = 1});
+    INFO("case ", index, "\n", print_graph(test.graph));
+    differentiated += static_cast<int>(!test.graph.differentiated().empty());
+    REQUIRE(complaint([&] { reference::expect(test, {}); }) == "");
+    REQUIRE(complaint([&] { parse_case(print_graph(with_gradients(test))); }) == "");
+  }
+  CHECK(differentiated > 280);
+}
+
+}  // namespace
+}  // namespace shapefuzz
