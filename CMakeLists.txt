@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(shapefuzz LANGUAGES C CXX)
 
-option(SHAPEFUZZ_TESTS "Build the tests" ON)
+option(SHAPEFUZZ_TESTS "Build the tests and benchmarks" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -39,4 +39,5 @@ endforeach()
 
 if(SHAPEFUZZ_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

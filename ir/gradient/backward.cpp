@@ -45,7 +45,7 @@ std::vector<Term> Tape::backward(const std::vector<std::pair<Term, Term>>& seeds
     const auto found = parts.find(id);
     if (found == parts.end()) return std::nullopt;
     return found->second.size() == 1 ? builder_.term(found->second[0].as<ValueId>())
-                                     : builder_("accumulate", {found->second});
+                                     : builder_("accumulate", {Operand(found->second)});
   };
   for (const auto& [value, seed] : seeds)
     if (tracks(value.id())) sink(value.id(), seed);
