@@ -23,6 +23,11 @@ constexpr std::array ops_that_save_no_result{"clone", "add", "sub", "mul", "neg"
 
 ValueId first_operand(const Node& node) { return node.operands[0].as<ValueId>(); }
 
+bool may_overlap(const OpRecord& op) {
+  constexpr std::array views{"expand", "expand_as", "broadcast_to", "unfold", "as_strided"};
+  return std::ranges::count(views, op.name) != 0;
+}
+
 }  // namespace
 
 Draft::Draft(const GeneratorSettings& settings, Random& random)
@@ -288,7 +293,7 @@ void Draft::note(const Node& node) {
   for (const ValueId id : node.results) {
     const bool inherits = node.aliasing == Aliasing::view && facts(first_operand(node)).overlaps;
     facts_[index_of(id)] = {.values = values_after(node),
-                            .overlaps = inherits || node.op->name == "expand",
+                            .overlaps = inherits || may_overlap(*node.op),
                             .frozen = unpromised,
                             .unsaved = std::ranges::count(ops_that_save_no_result, node.op->name) != 0};
     values_.push_back(id);

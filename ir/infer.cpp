@@ -29,12 +29,12 @@ bool fits(const Graph& graph, const Operand& operand, Kind kind) {
       return operand.is<OperandList>() && std::ranges::all_of(operand.as<OperandList>(), [&](const Operand& item) {
                return item.is<None>() || fits(graph, item, Kind::tensor);
              });
-    case Kind::numbers: return each_fits(Kind::number);
+    case Kind::numbers: return fits(graph, operand, Kind::number) || each_fits(Kind::number);
     case Kind::text: return operand.is<std::string>();
     case Kind::number: return is_value && !is_tensor;
     case Kind::value: return is_value;
     case Kind::size: return operand.is<Expr>();
-    case Kind::sizes: return each_fits(Kind::size);
+    case Kind::sizes: return fits(graph, operand, Kind::size) || each_fits(Kind::size);
     case Kind::constant: return operand.is<Expr>() && operand.as<Expr>().constant();
     case Kind::constants: return fits(graph, operand, Kind::constant) || each_fits(Kind::constant);
     case Kind::flag: return operand.is<bool>();
@@ -288,7 +288,7 @@ void Inference::run() {
   if (!compute_dtype_set_ && !node_->operands.empty() && is_tensor(0)) compute_in(dtype(0));
   if (!results_.empty()) node_->result_dtype = results_.front().type.dtype;
   node_->sizes.resize(sizes_used_);
-  if (!expansion_.outputs.empty()) adopt_expansion();
+  if (!expansion_.outputs.empty() || (node_->op->composite && results_.empty())) adopt_expansion();
   if (node_->may_write()) check_destinations();
   store_results();
 }

@@ -75,6 +75,38 @@ void mask_put(Lowering& op) {
   op.result(result);
 }
 
+/// The index in `source` that an element of `indices`, as `gather` takes them, names.
+Index named_by(Body& b, const Tensor& indices, const Tensor& source, int axis, Index index) {
+  const Ref chosen = indices->element(b, index);
+  index.resize(std::max(source->rank(), 1));
+  const Expr length = source->rank() == 0 ? 1 : source->dims[axis];
+  index[axis] = Affine::computed(checked_index(b, chosen, length, "an index is out of range"));
+  index.resize(source->rank());
+  return index;
+}
+
+/// Of a tensor in memory, the result can also be assigned to.
+Tensor gathered(Lowering& op, const Tensor& source) {
+  const Tensor indices = op.tensor(2);
+  if (product(indices->dims) == 0) return op.allocate(source->dtype, indices->dims);
+  for (const Tensor& operand : {source, indices})
+    if (operand->cost > cheap) op.materialize(operand);
+  const auto element = [source, indices, axis = op.axis(1)](Body& b, const Index& index) {
+    return source->element(b, named_by(b, indices, source, axis, index));
+  };
+  return generate(source->dtype, indices->dims, element, source->cost + indices->cost + 4);
+}
+
+void scatter(Lowering& op) {
+  const Tensor result = op.copy(op.tensor(0));
+  const Tensor named = gathered(op, result);
+  op.assign(named, reindex(op.converted(3), named->dims, [rank = op.tensor(3)->rank()](Index index) {
+              index.resize(rank);
+              return index;
+            }));
+  op.result(result);
+}
+
 void index_select(Lowering& op) {
   const Tensor source = op.tensor(0);
   const Tensor indices = op.tensor(2);
@@ -99,6 +131,8 @@ void add_indexing(Lowerings& table) {
   table.add("mask_select", [](Lowering& op) { op.result(masked(op, op.tensor(0))); });
   table.add("mask_put", mask_put);
   table.add("index_select", index_select);
+  table.add("gather", [](Lowering& op) { op.result(gathered(op, op.tensor(0))); });
+  table.add("scatter", scatter);
 }
 
 }  // namespace shapefuzz::compiler

@@ -44,6 +44,39 @@ void select(Lowering& op) {
   });
 }
 
+void unfold(Lowering& op) {
+  remap(op, [axis = op.axis(1), step = op.constant(3)](Index index) {
+    index[axis] = (index[axis] * step) + index.back();
+    index.pop_back();
+    return index;
+  });
+}
+
+void diagonal(Lowering& op) {
+  remap(op, [rows = op.axis(2), columns = op.axis(3), offset = op.size(1)](const Index& index) {
+    Index source(index.size() + 1);
+    auto other = index.begin();
+    for (int axis = 0; axis < std::ssize(source); ++axis)
+      if (axis != rows && axis != columns) source[axis] = *other++;
+    source[rows] = index.back() + Affine{max(-offset, 0)};
+    source[columns] = index.back() + Affine{max(offset, 0)};
+    return source;
+  });
+}
+
+/// Only the operand's own elements are sure to be in memory, and where PyTorch has them.
+void as_strided(Lowering& op) {
+  const Dims strides = op.sizes(2);
+  if (op.has(3) || !op.value(0).contiguous) throw Unsupported("as_strided needs a contiguous operand and no offset");
+  Expr end = 1;
+  for (size_t axis = 0; axis < strides.size(); ++axis) end = end + ((op.result_dims()[axis] - 1) * strides[axis]);
+  op.emit(Check{{Requirement::Relation::at_most, end * min(product(op.result_dims()), 1), product(op.dims(0)),
+                 "the view must stay within its operand"},
+                op.node().name()});
+  const Placement memory = placement_of(op.contiguous(op.tensor(0)));
+  op.result(placed(op.dtype(0), {memory.buffer, op.result_dims(), strides, memory.offset}));
+}
+
 }  // namespace
 
 void add_views(Lowerings& table) {
@@ -54,6 +87,9 @@ void add_views(Lowerings& table) {
   table.add("transpose", transpose);
   table.add("slice", slice);
   table.add("select", select);
+  table.add("unfold", unfold);
+  table.add("diagonal", diagonal);
+  table.add("as_strided", as_strided);
 }
 
 }  // namespace shapefuzz::compiler

@@ -10,6 +10,10 @@ std::vector<OpRecord> reductions();
 std::vector<OpRecord> views();
 std::vector<OpRecord> creation();
 std::vector<OpRecord> indexing();
+std::vector<OpRecord> derived_views();
+std::vector<OpRecord> rearranging();
+std::vector<OpRecord> gathering();
+std::vector<OpRecord> scattering();
 std::vector<OpRecord> linear_algebra();
 std::vector<OpRecord> control();
 

@@ -97,6 +97,7 @@ std::vector<OpRecord> indexing() {
        .family = family,
        .params = {tensors("tensors"), constant("dim") | 0},
        .infer = cat,
+       .has_out = true,
        .effect = Effect::moves_data,
        .torch = {.method = false}},
       {.name = "one_hot",
@@ -122,6 +123,7 @@ std::vector<OpRecord> indexing() {
        .family = family,
        .params = {tensor(), constant("dim"), tensor("index")},
        .infer = index_select,
+       .has_out = true,
        .effect = Effect::moves_data},
   };
 }

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 
-#include "ir/ops/families.h"
+#include "ir/ops/structure.h"
 
 namespace shapefuzz::ops {
 namespace {
+
+using namespace structure;
 
 /// Whether an index counts from the end. If that depends on the binding, the node requires that it does not.
 bool from_end(const Expr& index) { return provably_at_most(index, -1); }
@@ -39,22 +41,14 @@ Expr remaining_size(Dims dims, const Dims& known) {
   return floor_div(product(dims), divisor);
 }
 
-Dims reshaped_dims(Inference& in) {
-  Dims dims = in.sizes(1);
-  Dims known = dims;
-  if (std::erase(known, -1) > 1) invalid("only one size can be -1");
-  for (const Expr& dim : known) in.require_at_most(0, dim, "a size cannot be negative");
-  if (known.size() < dims.size()) {
-    in.require_at_most(1, product(known), "-1 is ambiguous beside a size of 0");
-    *std::ranges::find(dims, -1) = remaining_size(in.dims(0), known);
-  }
-  in.require_equal(product(in.dims(0)), product(dims), "the number of elements must stay the same");
-  return dims;
+void view(Inference& in) {
+  in.alias(Aliasing::view, reshaped_dims(in, in.dims(0), in.sizes(1)), in.value(0).contiguous);
 }
 
-void view(Inference& in) { in.alias(Aliasing::view, reshaped_dims(in), in.value(0).contiguous); }
-
-void reshape(Inference& in) { in.alias(Aliasing::unpromised, reshaped_dims(in), in.value(0).contiguous); }
+void reshape(Inference& in) {
+  require_list(in, 1);
+  in.alias(Aliasing::unpromised, reshaped_dims(in, in.dims(0), in.sizes(1)), in.value(0).contiguous);
+}
 
 void flatten(Inference& in) {
   const int first = in.axis(1);
@@ -71,6 +65,7 @@ void alias(Inference& in) { in.alias(Aliasing::view, in.dims(0), in.value(0).con
 void contiguous(Inference& in) { in.alias(Aliasing::unpromised, in.dims(0), true); }
 
 void permute(Inference& in) {
+  require_list(in, 1);
   const std::vector<int> order = in.axes(1);
   if (std::cmp_not_equal(order.size(), in.rank(0))) invalid("{} axes do not permute rank {}", order.size(), in.rank(0));
   Dims dims;
@@ -103,12 +98,17 @@ void unsqueeze(Inference& in) {
 }
 
 void squeeze(Inference& in) {
-  Dims dims = in.dims(0);
-  const int axis = in.axis(1);
-  if (!dims.empty() && dims[axis] == 1)
-    dims.erase(dims.begin() + axis);
-  else if (!dims.empty())
-    in.require_different(dims[axis], 1, "the rank cannot depend on a symbolic size");
+  const std::vector<bool> named = in.reduced_axes(1);
+  const bool names_none = in.has(1) && in.sizes(1).empty();
+  Dims dims;
+  for (int axis = 0; axis < in.rank(0); ++axis) {
+    const Expr& dim = in.dims(0)[axis];
+    if (named[axis] && !names_none) {
+      if (dim == 1) continue;
+      in.require_different(dim, 1, "the rank cannot depend on a symbolic size");
+    }
+    dims.push_back(dim);
+  }
   in.alias(Aliasing::view, std::move(dims), in.value(0).contiguous);
 }
 
@@ -134,6 +134,59 @@ void select(Inference& in) {
   in.alias(Aliasing::view, std::move(dims), in.value(0).contiguous && in.axis(1) == 0);
 }
 
+void unfold(Inference& in) {
+  const int axis = in.axis(1);
+  const Expr length = length_along(in.term(0), axis);
+  const Expr& window = in.size(2);
+  if (in.constant(3) < 1) invalid("`step` must be positive, not {}", in.constant(3));
+  in.require_at_most(0, window, "a size cannot be negative");
+  in.require_at_most(window, length, "the window needs a longer axis");
+  Dims dims = in.dims(0);
+  if (!dims.empty()) dims[axis] = floor_div(length - window, in.size(3)) + 1;
+  in.alias(Aliasing::view, joined(std::move(dims), {window}), false);
+}
+
+void diagonal(Inference& in) {
+  const int rows = in.axis(2);
+  const int columns = in.axis(3);
+  if (rows == columns) invalid("the two axes must differ");
+  const Dims& dims = in.dims(0);
+  const Expr length = max(min(dims[rows] + min(in.size(1), 0), dims[columns] - max(in.size(1), 0)), 0);
+  const Dims others = spliced(spliced(dims, std::max(rows, columns), 1, {}), std::min(rows, columns), 1, {});
+  in.alias(Aliasing::view, joined(others, {length}), false);
+}
+
+void as_strided(Inference& in) {
+  require_list(in, 1);
+  require_list(in, 2);
+  if (in.sizes(1).size() != in.sizes(2).size()) invalid("`size` and `stride` must have one length");
+  for (const int param : {1, 2, 3})
+    for (const Expr& entry : in.has(param) ? in.sizes(param) : Dims())
+      in.require_at_most(0, entry, "a size, stride or offset cannot be negative");
+  in.alias(Aliasing::view, in.sizes(1), false);
+}
+
+/// One storage has one dtype here, so a view under another counts as a copy that may share memory.
+void view_dtype(Inference& in) {
+  const int from = info(in.dtype(0)).bytes;
+  const int to = info(in.dtype(1)).bytes;
+  Dims dims = in.dims(0);
+  if (from != to) {
+    require_axes(in);
+    const Expr bytes = dims.back() * from;
+    dims.back() = floor_div(bytes, to);
+    in.require_equal(dims.back() * to, bytes, "the last axis must hold whole elements of the new dtype");
+  }
+  in.set_aliasing(Aliasing::unpromised);
+  in.result(in.dtype(1), std::move(dims));
+}
+
+/// For views whose elements are not all elements of their operand.
+OpRecord of_storage(OpRecord record) {
+  record.effect = Effect::computes;
+  return record;
+}
+
 OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), TorchSpellings torch = {}) {
   params.insert(params.begin(), tensor());
   return {.name = name,
@@ -148,6 +201,18 @@ OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Infe
 
 Expr first_index(const NodeView& node) { return clamped_bound(node, 2, 0); }
 
+Dims reshaped_dims(Inference& in, const Dims& from, Dims shape) {
+  Dims known = shape;
+  if (std::erase(known, -1) > 1) invalid("only one size can be -1");
+  for (const Expr& dim : known) in.require_at_most(0, dim, "a size cannot be negative");
+  if (known.size() < shape.size()) {
+    in.require_at_most(1, product(known), "-1 is ambiguous beside a size of 0");
+    *std::ranges::find(shape, -1) = remaining_size(from, known);
+  }
+  in.require_equal(product(from), product(shape), "the number of elements must stay the same");
+  return shape;
+}
+
 std::vector<OpRecord> views() {
   return {
       op("alias", {}, alias, {.function = "torch.ops.aten.alias({0})", .method = false, .symbol = "{0}[...]"}),
@@ -159,10 +224,15 @@ std::vector<OpRecord> views() {
       op("transpose", {constant("dim0"), constant("dim1")}, transpose),
       op("expand", {sizes("size")}, expand, {.function = "{0}.expand({1})"}),
       op("unsqueeze", {constant("dim")}, unsqueeze),
-      op("squeeze", {constant("dim")}, squeeze),
+      op("squeeze", {constants("dim") | None{}}, squeeze),
       op("slice", {constant("dim"), size("start") | None{}, size("end") | None{}, constant("step") | 1}, slice,
          {.function = "{0}[{axis}{range}]", .method = false}),
       op("select", {constant("dim"), size("index")}, select, {.symbol = "{0}[{axis}{2}]"}),
+      op("unfold", {constant("dimension"), size("size"), constant("step")}, unfold,
+         {.function = "{0}.unfold({1}, {2}, {3})"}),
+      op("diagonal", {constant("offset") | 0, constant("dim1") | 0, constant("dim2") | 1}, diagonal),
+      of_storage(op("as_strided", {sizes("size"), sizes("stride"), size("storage_offset") | None{}}, as_strided)),
+      of_storage(op("view_dtype", {dtype()}, view_dtype, {.function = "{0}.view({1})", .method = false})),
   };
 }
 

@@ -196,10 +196,17 @@ class ModelWriter {
     return fmt::to_string(fmt::join(items, ", "));
   }
 
-  /// Besides operands by number, a pattern can use `{axis}`, the `:, ` before an index, and `{range}`, a slice.
+  /// Besides operands by number, a pattern can use `{axis}`, the `:, ` before an index, `{range}`, a slice, and
+  /// `{subscripts}`, the list of indices that is the second operand.
   std::string field(const Node& node, std::string_view name, bool beside_operator) const {
     const NodeView view(graph_, node);
     if (name == "axis") return fmt::to_string(fmt::join(std::vector<std::string_view>(view.axis(1), ":, "), ""));
+    if (name == "subscripts") {
+      std::vector<std::string> items;
+      for (const Operand& item : view.operand(1).as<OperandList>())
+        items.push_back(item.is<None>() ? ":" : operand(item));
+      return fmt::to_string(fmt::join(items, ", "));
+    }
     if (name == "range") {
       const auto bound = [&](int param) { return view.has(param) ? operand(view.operand(param)) : ""; };
       return bound(2) + ":" + bound(3) + (view.constant(4) == 1 ? "" : ":" + bound(4));
@@ -221,8 +228,25 @@ class ModelWriter {
     return text.append(pattern);
   }
 
+  /// Brackets take an index of rank 0 for an `int` and cannot accumulate, and only ATen's own op takes `None`.
+  std::string advanced_indexing(const Node& node) const {
+    const TorchSpellings& torch = node.op->torch;
+    const auto& indices = node.operands[1].as<OperandList>();
+    const std::string_view symbol = node.in_place ? torch.symbol_in_place : torch.symbol;
+    const auto is_scalar = [&](const Operand& item) {
+      return item.is<ValueId>() && graph_[item.as<ValueId>()].type.rank() == 0;
+    };
+    if (node.spelling == Spelling::symbol && !symbol.empty() && node.operands.back() != Operand(true) &&
+        std::ranges::none_of(indices, is_scalar))
+      return filled(node, symbol);
+    if (torch.method && std::ranges::count(indices, Operand(None{})) == 0)
+      return fmt::format("{}.{}({})", operand(node.operands[0]), node.name(), arguments(node, 1));
+    return fmt::format("torch.ops.aten.{}({})", node.name(), arguments(node, 0));
+  }
+
   std::string expression(const Node& node) const {
     const TorchSpellings& torch = node.op->torch;
+    if (node.op->name == "index" || node.op->name == "index_put") return advanced_indexing(node);
     if (!node.out.empty())
       return fmt::format(fmt::runtime(node.out.size() == 1 ? "{}({}, out={})" : "{}({}, out=({}))"), torch.function,
                          arguments(node, 0), joined(node.out));

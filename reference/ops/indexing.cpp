@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "reference/ops/indexing.h"
 
-#include "reference/ops/families.h"
+#include <algorithm>
 
 namespace shapefuzz::reference {
 namespace {
@@ -19,12 +19,6 @@ void cat(Evaluation& op) {
     window.layout.offset += part.shape()[axis] * window.layout.strides[axis];
   }
   op.result(std::move(window.storage->elements));
-}
-
-/// An index must be in range under every value that it may have.
-void check_index(Range index, int64_t length) {
-  if (index.hi < 0 || index.lo >= length) invalid("index {} is out of range for size {}", index.lo, length);
-  if (index.lo < 0 || index.hi >= length) throw Undecidable("an index may be out of range");
 }
 
 void one_hot(Evaluation& op) {
@@ -114,6 +108,11 @@ void index_select(Evaluation& op) {
 
 }  // namespace
 
+void check_index(Range index, int64_t length) {
+  if (index.hi < 0 || index.lo >= length) invalid("index {} is out of range for size {}", index.lo, length);
+  if (index.lo < 0 || index.hi >= length) throw Undecidable("an index may be out of range");
+}
+
 void add_indexing(Evaluators& table) {
   table.add("cat", cat);
   table.add("one_hot", one_hot);
@@ -121,6 +120,7 @@ void add_indexing(Evaluators& table) {
   table.add("mask_select", mask_select);
   table.add("mask_put", mask_put);
   table.add("index_select", index_select);
+  add_scattering(table);
 }
 
 }  // namespace shapefuzz::reference

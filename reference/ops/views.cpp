@@ -82,6 +82,91 @@ void select(Evaluation& op) {
   op.view(std::move(layout));
 }
 
+void unfold(Evaluation& op) {
+  Layout layout = op.tensor(0).layout;
+  const int axis = op.axis(1);
+  layout.strides.push_back(op.rank(0) == 0 ? 1 : layout.strides[axis]);
+  layout.shape = op.result_shape();
+  if (op.rank(0) > 0 && layout.shape[axis] > 1) layout.strides[axis] *= op.constant(3);
+  op.view(std::move(layout));
+}
+
+void diagonal(Evaluation& op) {
+  const Layout source = op.tensor(0).layout;
+  const int rows = op.axis(2);
+  const int columns = op.axis(3);
+  Layout layout{op.result_shape(), {}, source.offset};
+  for (int axis = 0; axis < source.rank(); ++axis)
+    if (axis != rows && axis != columns) layout.strides.push_back(source.strides[axis]);
+  layout.strides.push_back(source.strides[rows] + source.strides[columns]);
+  const int64_t offset = op.constant(1);
+  if (layout.shape.back() > 0) layout.offset += offset * (offset > 0 ? source.strides[columns] : -source.strides[rows]);
+  op.view(std::move(layout));
+}
+
+void as_strided(Evaluation& op) {
+  const Tensor input = op.tensor(0);
+  const Storage& storage = *input.storage;
+  Layout layout{op.result_shape(), evaluate(op.sizes(2), op.frame().symbols()),
+                op.has(3) ? op.integer(3) : input.layout.offset};
+  Wide end = Wide{layout.offset} + 1;
+  for (int axis = 0; axis < layout.rank(); ++axis) end += Wide{layout.shape[axis] - 1} * layout.strides[axis];
+  if (layout.count() == 0) {
+    op.view(Layout::row_major(layout.shape));
+    return;
+  }
+  const bool fits = end <= std::ssize(storage.elements);
+  if (!storage.layout_is_certain || (storage.kin && (op.has(3) || !fits)))
+    throw Undecidable("as_strided depends on a layout that PyTorch does not promise");
+  if (!fits) invalid("the view reaches past the end of its storage");
+  op.view(std::move(layout));
+}
+
+/// Whether the set is one pattern of bits. NaN is many.
+bool has_known_bits(DType dtype, Element element) {
+  if (!is_float(dtype)) return element.integer().is_point();
+  const Interval real = element.real();
+  return real.is_point() && std::signbit(real.lo) == std::signbit(real.hi);
+}
+
+void require_whole_elements(const Tensor& input, int from, int to) {
+  if (from == to) return;
+  const Layout& layout = input.layout;
+  const auto aligned = [&](int64_t count) { return count * from % to == 0; };
+  if (layout.strides.back() == 1 && aligned(layout.offset) &&
+      std::all_of(layout.strides.begin(), layout.strides.end() - 1, aligned) && input.storage->layout_is_certain)
+    return;
+  if (!input.storage->layout_is_certain || layout.count() == 0 || std::ranges::count(layout.shape, 1) != 0)
+    throw Undecidable("whether a view exists depends on strides that PyTorch does not promise");
+  invalid("the strides allow no view with elements of another size");
+}
+
+void view_dtype(Evaluation& op) {
+  const Tensor input = op.tensor(0);
+  const DType target = op.dtype(1);
+  const int from = info(input.dtype).bytes;
+  const int to = info(target).bytes;
+  require_whole_elements(input, from, to);
+
+  const Elements elements = input.elements();
+  HostTensor bits = HostTensor::zeros(input.dtype, Layout::row_major(input.shape()));
+  std::vector<bool> unknown(element_count(op.result_shape()));
+  for (int64_t i = 0; i < std::ssize(elements); ++i) {
+    if (has_known_bits(input.dtype, elements[i]))
+      bits.store(i, is_float(input.dtype) ? Number(elements[i].real().lo) : Number(elements[i].integer().lo));
+    else
+      std::fill_n(unknown.begin() + (i * from / to), std::max(from / to, 1), true);
+  }
+  bits.dtype = target == DType::boolean ? DType::u8 : target;
+  Elements result(unknown.size());
+  for (int64_t i = 0; i < std::ssize(result); ++i) {
+    result[i] = unknown[i] ? Element::anything(bits.dtype) : Element::exactly(bits.load(i));
+    if (target == DType::boolean && result[i].integer().hi > 1) throw Undecidable("a bool may be neither 0 nor 1");
+  }
+  op.result(std::move(result));
+  entangle(input, op.results().front());
+}
+
 }  // namespace
 
 void add_views(Evaluators& table) {
@@ -94,6 +179,10 @@ void add_views(Evaluators& table) {
   table.add({"unsqueeze", "squeeze"}, regroup);
   table.add("slice", slice);
   table.add("select", select);
+  table.add("unfold", unfold);
+  table.add("diagonal", diagonal);
+  table.add("as_strided", as_strided);
+  table.add("view_dtype", view_dtype);
 }
 
 }  // namespace shapefuzz::reference
