@@ -13,6 +13,12 @@ void by_positions(const Backward& op) {
   op.give(0, flat(zeros_like(input))("scatter_add", 0, flat(sources), flat(op.g())).reshape(input.dims()));
 }
 
+void as_strided(const Backward& op) {
+  if (op.has(3) || !op.value(0).contiguous)
+    throw Unsupported("the gradient of as_strided depends on its operand's place in memory");
+  by_positions(op);
+}
+
 void permute(const Backward& op) {
   const std::vector<int> order = op.axes(1);
   OperandList inverse(order.size());
@@ -44,7 +50,8 @@ void add_movement(Rules& table) {
   table.add("transpose", [](const Backward& op) { op.give(0, op.g()("transpose", op.operand(1), op.operand(2))); });
   table.add("permute", permute);
   table.add("cat", cat);
-  table.add("new_full", partials({}));
+  table.add("as_strided", as_strided);
+  table.add({"new_full", "view_dtype"}, partials({}));
   table.add("mask_put", partials({[](const Backward& op) { return op.g()("mask_put", op.term(1), zero_of(op)); },
                                   nullptr, [](const Backward& op) { return op.g()("mask_select", op.term(1)); }}));
 }

@@ -42,6 +42,7 @@ using Rules = OpTable<Rule>;
 void add_pointwise(Rules& table);
 void add_reductions(Rules& table);
 void add_movement(Rules& table);
+void add_scatter(Rules& table);
 
 /// The gradient of one operand, computed only if it is wanted.
 using Partial = Term (*)(const Backward&);
