@@ -20,16 +20,26 @@ int status_of(const std::vector<Verdict>& verdicts) {
                                                                              : exit_status::untestable;
 }
 
+/// Empty for the bounds, which are the rule.
+std::string method_note(const targets::Outcome& outcome) {
+  const bool compared = outcome.verdict == Verdict::pass || outcome.verdict == Verdict::wrong;
+  if (!compared || outcome.method == targets::Method::bounds) return "";
+  return fmt::format("; judged by {}, since {}",
+                     outcome.method == targets::Method::spread ? "the spread of perturbed reference runs"
+                                                               : "a tolerance around the target's baseline",
+                     outcome.method_reason);
+}
+
 void print_outcome(const std::string& file, const targets::Outcome& outcome) {
   const std::string_view verdict = name_of(outcome.verdict);
   if (outcome.verdict == Verdict::pass)
-    print_line(
-        fmt::format("{}: pass ({}, {})", file, counted(outcome.calls_judged, "call"), judged_share(outcome.coverage)));
+    print_line(fmt::format("{}: pass ({}, {}{})", file, counted(outcome.calls_judged, "call"),
+                           judged_share(outcome.coverage), method_note(outcome)));
   else if (outcome.message.starts_with(file + ":"))
     print_line(fmt::format("{} ({})", outcome.message, verdict));  // FILE:LINE first, where editors look for it.
   else
-    print_line(fmt::format("{}: {}: {}{}", file, verdict, outcome.message,
-                           outcome.baseline_fails ? " (without the compiler too)" : ""));
+    print_line(fmt::format("{}: {}: {}{}{}", file, verdict, outcome.message,
+                           outcome.baseline_fails ? " (without the compiler too)" : "", method_note(outcome)));
 }
 
 }  // namespace
@@ -48,12 +58,11 @@ int gen(const GenFlags& flags, const Context& context) {
 }
 
 int check(const CheckFlags& flags, const Context& context) {
-  const std::unique_ptr<targets::Target> target = targets::Target::create(target_spec(flags.target));
-  targets::Checker checker(*target, context.interrupt);
+  driver::FileChecker checker(target_spec(flags.target), context.interrupt);
   std::vector<Verdict> verdicts;
   for (const std::string& file : flags.cases) {
     if (context.interrupt.stop_requested()) throw targets::Interrupted();
-    const targets::Outcome outcome = driver::check_file(checker, file);
+    const targets::Outcome outcome = checker.check(file);
     verdicts.push_back(outcome.verdict);
     if (!context.json) {
       print_outcome(file, outcome);
@@ -67,6 +76,7 @@ int check(const CheckFlags& flags, const Context& context) {
          {"message", outcome.message},
          {"signature", outcome.signature},
          {"baseline_fails", outcome.baseline_fails},
+         {"judged_by", name_of(outcome.method)},
          {"calls", outcome.calls_judged},
          {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}});
   }
@@ -80,8 +90,9 @@ int reduce(const ReduceFlags& flags, const Context& context) {
                             counted(std::ssize(best.test.calls), "call"), best.queries));
   };
   const std::filesystem::path folder = flags.out;
-  const corpus::Finding finding =
-      driver::reduce({flags.input, folder, target_spec(flags.target), flags.test}, context.interrupt, show);
+  const driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test};
+  const std::string reduced = driver::reduced_file(settings);
+  const corpus::Finding finding = driver::reduce(settings, context.interrupt, show);
   status.clear();
   const bool confirmed = finding.status != corpus::Finding::Status::unconfirmed;
   if (context.interrupt.stop_requested())
@@ -94,7 +105,7 @@ int reduce(const ReduceFlags& flags, const Context& context) {
     print_json({{"ops_before", finding.ops_before},
                 {"ops", finding.ops},
                 {"queries", finding.queries},
-                {"case", place / driver::case_file},
+                {"case", place / reduced},
                 {"repro", place / finding.repro},
                 {"report", place / driver::report_file},
                 {"title", finding.title},
@@ -102,7 +113,7 @@ int reduce(const ReduceFlags& flags, const Context& context) {
   } else {
     print_line(fmt::format("{}\nReduced from {} to {} in {} queries:", finding.title, counted(finding.ops_before, "op"),
                            finding.ops, finding.queries));
-    for (const std::string_view file : {driver::case_file, std::string_view(finding.repro), driver::report_file})
+    for (const std::string& file : {reduced, finding.repro, std::string(driver::report_file)})
       print_line("  " + (folder / file).string());
   }
   return confirmed && !context.interrupt.stop_requested() ? exit_status::success : exit_status::untestable;

@@ -95,13 +95,13 @@ struct CommandLine {
 
   void add_check() {
     CLI::App& command = *app.add_subcommand("check", "Run cases on a target and give each a verdict");
-    command.add_option("CASE", check.cases, "The .sf files")->type_name("")->required()->take_all();
+    command.add_option("CASE", check.cases, "The cases: .sf, .py or .pt2 files")->type_name("")->required()->take_all();
     add_target_flags(command, check.target);
   }
 
   void add_reduce() {
     CLI::App& command = *app.add_subcommand("reduce", "Shrink a failing case, and write its repro and report");
-    command.add_option("CASE", reduce.input, "The .sf file")->type_name("")->required();
+    command.add_option("CASE", reduce.input, "The case")->type_name("")->required();
     command.add_option("--out", reduce.out, "Where the results go")->type_name("DIR")->required();
     CLI::Option* test =
         command.add_option("--test", reduce.test, "Instead of a target: exits 0 while the failure is there");

@@ -5,20 +5,50 @@
 #include "driver/jobs.h"
 #include "ir/error.h"
 #include "ir/text/text.h"
+#include "targets/scripts.h"
 
 namespace shapefuzz::driver {
 
 namespace fs = std::filesystem;
 
-Case load(const fs::path& path) {
-  const fs::path extension = path.extension();
-  const bool foreign = extension == ".py" || extension == ".onnx" || extension == ".pt2";
-  if (fs::exists(foreign ? path : path / "model.onnx"))
-    fail<Unsupported>("{}: this release reads only .sf cases", path.string());
+namespace {
+
+void save_export(const Case& test, const fs::path& path, const targets::TargetSpec& spec, const std::stop_token& stop) {
+  const ScratchDir scratch;
+  const fs::path source = scratch.path() / "case.py";
+  save(test, source);
+  targets::Process process({{spec.python, targets::worker_script("export_case.py", scratch.path()), source, path}},
+                           targets::Process::Streams::logged, spec.memory_bytes);
+  if (const targets::ExitStatus status = process.wait(targets::Deadline::after(targets::Seconds(600), stop));
+      status.code != 0 || status.signal != 0)
+    fail<Unsupported>("torch.export ends with {}\n{}", status.str(), process.take_log());
+}
+
+}  // namespace
+
+Case load(const fs::path& path, const std::string& python, const std::stop_token& stop) {
+  if (targets::is_python_case(path)) {
+    std::vector<targets::capture::Piece> pieces =
+        FileChecker({.name = "reference", .python = python}, stop).python().capture(path);
+    if (pieces.empty()) invalid("{} has no calls", path.string());
+    return std::move(pieces.front().test);
+  }
+  if (fs::exists(path.extension() == ".onnx" ? path : path / "model.onnx"))
+    fail<Unsupported>("{}: this release does not read ONNX", path.string());
   return load_case(path);
 }
 
-targets::Outcome check_file(targets::Checker& checker, const fs::path& path) {
+void save(const Case& test, const fs::path& path, const targets::TargetSpec& spec, const std::stop_token& stop) {
+  if (path.extension() == ".py")
+    write_file(path, torch::spell_file(test).text);
+  else if (path.extension() == ".pt2")
+    save_export(test, path, spec, stop);
+  else
+    save_case(test, path);
+}
+
+targets::Outcome FileChecker::check(const fs::path& path) {
+  if (targets::is_python_case(path)) return python_.check(path);
   Case test;
   try {
     test = load(path);
@@ -27,7 +57,7 @@ targets::Outcome check_file(targets::Checker& checker, const fs::path& path) {
   } catch (const std::runtime_error& error) {
     return {.verdict = targets::Verdict::invalid, .message = error.what()};
   }
-  return checker.check(test);
+  return graphs_.check(test);
 }
 
 void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_t count, Format format,
@@ -38,12 +68,8 @@ void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_
   run_jobs(default_jobs(), failed, [&] {
     for (uint64_t index = 0; (index = next++) < count && !failed.stop_requested();) {
       if (stop.stop_requested()) throw targets::Interrupted();
-      const Case test = fuzz::generate(settings, seed, index);
-      const fs::path stem = folder / fmt::format("{:06}", index);
-      if (format == Format::sf)
-        save_case(test, stem.string() + ".sf");
-      else
-        write_file(stem.string() + ".py", torch::spell_file(test).text);
+      save(fuzz::generate(settings, seed, index),
+           folder / fmt::format("{:06}.{}", index, format == Format::sf ? "sf" : "py"));
     }
   });
 }

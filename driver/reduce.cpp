@@ -2,7 +2,6 @@
 
 #include "driver/cases.h"
 #include "ir/error.h"
-#include "ir/text/text.h"
 
 namespace shapefuzz::driver {
 namespace {
@@ -12,18 +11,50 @@ using targets::Outcome;
 using targets::Verdict;
 using Progress = std::function<void(const minimizer::Minimized&)>;
 
-corpus::Finding reduce_on_target(const ReduceSettings& settings, const Case& test, const std::stop_token& stop,
-                                 const Progress& on_progress) {
-  const std::unique_ptr<targets::Target> target = targets::Target::create(settings.target);
-  targets::Checker checker(*target, stop);
-  const Failure failure{target->configured(test), checker.check(test), settings.input};
-  const Outcome& outcome = failure.outcome;
+void require_failure(const ReduceSettings& settings, const Outcome& outcome) {
   const std::string input = settings.input;
   if (outcome.verdict == Verdict::invalid) invalid("{}: {}", input, outcome.message);
   if (outcome.verdict == Verdict::pass)
     fail<UsageError>("{} passes on {}, so there is nothing to reduce", input, settings.target.name);
   if (!outcome.failed()) fail<Untestable>("{}: {}: {}", input, name_of(outcome.verdict), outcome.message);
+}
 
+/// The first captured graph that fails as the user's code does.
+Failure captured_failure(const ReduceSettings& settings, FileChecker& checker) {
+  const Outcome original = checker.check(settings.input);
+  require_failure(settings, original);
+  const std::vector<targets::capture::Piece> pieces = checker.python().capture(settings.input);
+  std::string found;
+  for (const targets::capture::Piece& piece : pieces) {
+    if (checker.graphs().target().source({}) && !targets::can_spell(piece.test))
+      fail<Untestable>("{} has too many elements to be written out as Python; shrink its weights and inputs first",
+                       settings.input.string());
+    const Outcome outcome = checker.graphs().check(piece.test);
+    if (outcome.fails_like(original))
+      return {checker.graphs().target().configured(piece.test), outcome, settings.input};
+    found += fmt::format("\n  {}{}{}", name_of(outcome.verdict), outcome.message.empty() ? "" : ": ", outcome.message);
+  }
+  fail<Untestable>(
+      "{} cannot be reduced, since its failure needs something that capture loses{}. The code gives\n  {}: {}\nbut "
+      "what was captured gives{}",
+      settings.input.string(), pieces.size() > 1 ? ", and its calls do not fit in one graph" : "",
+      name_of(original.verdict), original.message, found);
+}
+
+Failure loaded_failure(const ReduceSettings& settings, targets::Checker& checker) {
+  const Case test = load(settings.input);
+  Failure failure{checker.target().configured(test), checker.check(test), settings.input};
+  require_failure(settings, failure.outcome);
+  return failure;
+}
+
+corpus::Finding reduce_on_target(const ReduceSettings& settings, const std::stop_token& stop,
+                                 const Progress& on_progress) {
+  FileChecker files(settings.target, stop);
+  targets::Checker& checker = files.graphs();
+  const Failure failure =
+      targets::is_python_case(settings.input) ? captured_failure(settings, files) : loaded_failure(settings, checker);
+  const Outcome& outcome = failure.outcome;
   minimizer::Minimized reduced = minimizer::minimize(
       failure.test, outcome, oracle_for(checker, outcome, targets::Clock::time_point::max()), on_progress);
   ++reduced.queries;
@@ -37,8 +68,12 @@ class CommandOracle {
 
   Outcome operator()(const Case& candidate) const {
     constexpr targets::Seconds default_timeout(600);
-    const fs::path file = scratch_.path() / case_file;
-    save_case(candidate, file);
+    const fs::path file = scratch_.path() / reduced_file(*settings_);
+    try {
+      save(candidate, file, settings_->target, stop_);
+    } catch (const Unsupported& refusal) {
+      return {.verdict = Verdict::unsupported, .message = refusal.what()};
+    }
     targets::Process process(
         targets::shell_command(reports::with_file(settings_->test_command, targets::shell_quote(file.string()))),
         targets::Process::Streams::logged, settings_->target.memory_bytes);
@@ -61,16 +96,18 @@ class CommandOracle {
   ScratchDir scratch_;
 };
 
-corpus::Finding reduce_by_command(const ReduceSettings& settings, const Case& test, const std::stop_token& stop,
+corpus::Finding reduce_by_command(const ReduceSettings& settings, const std::stop_token& stop,
                                   const Progress& on_progress) {
   if (settings.test_command.find("{}") == std::string::npos)
     throw UsageError("--test needs `{}` where the candidate's file goes");
+  const Case test = load(settings.input, settings.target.python, stop);
   reference::expect(test, {});  // Candidates are valid, so the case must be.
   const CommandOracle oracle(settings, stop);
   const Failure failure{test, oracle(test), settings.input};
   if (!failure.outcome.failed())
-    fail<UsageError>("the test must exit 0 on {}, but ends with {}\n{}", failure.origin, failure.outcome.message,
-                     failure.outcome.detail);
+    fail<UsageError>("the test must exit 0 on {}{}, but ends with {}\n{}",
+                     targets::is_python_case(settings.input) ? "the graph captured from " : "", failure.origin,
+                     failure.outcome.message, failure.outcome.detail);
   Case empty;
   empty.calls.emplace_back();
   if (oracle(empty).failed())
@@ -81,19 +118,25 @@ corpus::Finding reduce_by_command(const ReduceSettings& settings, const Case& te
   corpus::Finding finding = describe(failure, reduced, "--test " + settings.test_command);
   finding.title = fmt::format("{}, reduced", settings.input.filename().string());
   finding.status = corpus::Finding::Status::confirmed;  // Every query is a fresh process.
-  write_files(finding, reduced.test, reports::command_repro(std::string(case_file), settings.test_command),
+  save(reduced.test, settings.folder / reduced_file(settings), settings.target);
+  write_files(finding, reduced.test, reports::command_repro(reduced_file(settings), settings.test_command),
               reduced.outcome.detail, settings.folder);
   return finding;
 }
 
 }  // namespace
 
+std::string reduced_file(const ReduceSettings& settings) {
+  const bool own_format = !settings.test_command.empty() && targets::is_python_case(settings.input);
+  return own_format ? fs::path(case_file).replace_extension(settings.input.extension()) : case_file;
+}
+
 corpus::Finding reduce(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
-  const Case test = load(settings.input);
-  if (const fs::path result = settings.folder / case_file; fs::exists(result) && fs::equivalent(result, settings.input))
+  std::error_code missing;
+  if (fs::equivalent(settings.folder / reduced_file(settings), settings.input, missing))
     fail<UsageError>("the result would overwrite {}; choose another --out", settings.input.string());
   fs::create_directories(settings.folder);
-  return (settings.test_command.empty() ? reduce_on_target : reduce_by_command)(settings, test, stop, on_progress);
+  return (settings.test_command.empty() ? reduce_on_target : reduce_by_command)(settings, stop, on_progress);
 }
 
 }  // namespace shapefuzz::driver

@@ -11,6 +11,9 @@ struct ReduceSettings {
   std::string test_command;    ///< Exits 0 while the failure is there. `{}` stands for the candidate's file.
 };
 
+/// The name of the reduced case in the folder. A `test_command` gets the input's own format.
+std::string reduced_file(const ReduceSettings& settings);
+
 /// Writes the finding's files into `settings.folder`; after `stop`, those of the best case so far. Throws UsageError
 /// if the case does not fail.
 corpus::Finding reduce(const ReduceSettings& settings, const std::stop_token& stop,

@@ -35,12 +35,12 @@ Frame start_call(const Case& test, size_t call, std::span<const Tensor> state, c
   return frame;
 }
 
-std::vector<Expectation> expect(const Case& test, const Profile& profile) {
+std::vector<Expectation> expect(const Case& test, const Profile& profile, const Meddler& meddle) {
   if (test.autocast) throw Unsupported("the reference does not model autocast");
   if (!test.graph.differentiated().empty()) {
     Case both_passes = test;
     both_passes.graph = with_gradients(test);
-    return expect(both_passes, profile);
+    return expect(both_passes, profile, meddle);
   }
   const Graph& graph = test.graph;
   bool writes = false;
@@ -56,7 +56,10 @@ std::vector<Expectation> expect(const Case& test, const Profile& profile) {
     }
     try {
       Frame frame = start_call(test, call, state, profile);
-      frame.run(graph.body);
+      for (const Node& node : graph.body.nodes) {
+        if (meddle) meddle(graph, node, frame);
+        frame.run(node);
+      }
       for (const ValueId id : graph.observed()) expected[call].observed.push_back(frame[id]);
       if (stateful) detach(state);
     } catch (const Undecidable& reason) {

@@ -13,8 +13,11 @@ struct Expectation {
   std::string undecidable;       ///< If not empty, why nothing can be said of this call.
 };
 
+/// Sees each top-level node just before it runs, and may change the elements of the frame's tensors.
+using Meddler = std::function<void(const Graph&, const Node&, const Frame&)>;
+
 /// Throws InvalidProgram if any call is invalid, and Unsupported for autocast and for gradients that it lacks.
-std::vector<Expectation> expect(const Case& test, const Profile& profile);
+std::vector<Expectation> expect(const Case& test, const Profile& profile, const Meddler& meddle = {});
 
 /// Runs every call, and shows the frame after each top-level node. Throws as Frame::run does.
 void replay(const Case& test, const std::function<void(size_t call, size_t node, const Frame&)>& visit);

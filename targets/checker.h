@@ -3,16 +3,22 @@
 
 #include <deque>
 
-#include "targets/outcome.h"
-#include "targets/target.h"
-#include "targets/worker.h"
+#include "targets/transcript.h"
 
 namespace shapefuzz::targets {
 
-/// Keeps one worker warm, and replaces it when it dies, hangs or runs out of memory. Use one for each thread.
+/// What to do where the reference's bounds have grown useless. A generated case keeps them tight, and a campaign must
+/// not gamble on an estimate; a user's deep model needs one.
+enum class LooseBounds : uint8_t { keep, estimate };
+
+inline constexpr std::string_view loose_bounds_reason = "the worst-case bounds are too wide";
+inline constexpr std::string_view opaque_reason = "some ops are opaque";
+
+/// Use one for each thread.
 class Checker {
  public:
-  Checker(const Target& target, std::stop_token stop) : target_(&target), stop_(std::move(stop)) {}
+  Checker(const Target& target, std::stop_token stop, LooseBounds loose = LooseBounds::keep)
+      : target_(&target), worker_(target, std::move(stop)), loose_(loose) {}
 
   /// Throws Untestable if no worker starts, UsageError for a bad option, and Interrupted.
   Outcome check(const Case& test);
@@ -26,20 +32,24 @@ class Checker {
   std::vector<Case> predecessors() const;
 
  private:
-  struct Run;
-
   Outcome check(const Case& test, Seconds patience);
-  Outcome judge(const Case& test, std::span<const reference::Expectation> expected);
-  Outcome run(const Case& test, std::span<const reference::Expectation> expected, bool baseline);
-  void exchange(const Request& request, Run& run);
+  Outcome check_known(const Case& test, std::span<const reference::Expectation> expected);
+  Outcome check_opaque(const Case& test, std::span<reference::Expectation> expected);
+  Transcript run(const Case& test, std::span<const reference::Expectation> expected, bool baseline);
+  Outcome judge_run(const Case& test, std::span<const reference::Expectation> expected);
 
   const Target* target_;
-  std::stop_token stop_;
-  std::optional<Worker> worker_;
+  WorkerSlot worker_;
+  LooseBounds loose_;
   std::string version_;
   std::deque<Case> history_;
   Seconds timeout_{};
-  Seconds slowest_answer_{};
 };
+
+/// For each call of a graph of `ops` ops. `work`, the time of a slow but sure run, allows for large tensors.
+Seconds timeout_for(const Target& target, int ops, Seconds work);
+
+/// Blames the baseline's kernels, or our reference, if `baseline` fails as `outcome` does.
+void note_third_opinion(Outcome& outcome, const Outcome& baseline);
 
 }  // namespace shapefuzz::targets

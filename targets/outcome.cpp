@@ -10,6 +10,16 @@ std::string_view name_of(Verdict verdict) {
       "pass", "wrong", "crash", "hang", "unsupported", "invalid", "inconclusive"}[static_cast<size_t>(verdict)];
 }
 
+std::string_view name_of(Method method) {
+  return std::array{"bounds", "spread", "baseline"}[static_cast<size_t>(method)];
+}
+
+void Outcome::judged_by(Method used, std::string_view reason) {
+  if (used <= method) return;
+  method = used;
+  method_reason = reason;
+}
+
 bool Outcome::ran_out_of_memory() const {
   constexpr std::array signs{"MemoryError", "bad_alloc", "can't allocate memory"};
   return std::ranges::any_of(signs, [&](const char* sign) { return message.find(sign) != std::string::npos; });

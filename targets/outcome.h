@@ -16,6 +16,11 @@ constexpr bool is_failure(Verdict verdict) {
   return verdict == Verdict::wrong || verdict == Verdict::crash || verdict == Verdict::hang;
 }
 
+/// What says which values are right, from the surest to the least sure. Only the bounds are a proof.
+enum class Method : uint8_t { bounds, spread, baseline };
+
+std::string_view name_of(Method method);
+
 /// What came of running one case on one target.
 struct Outcome {
   Verdict verdict = Verdict::pass;
@@ -35,12 +40,16 @@ struct Outcome {
   double timeout_seconds = 0;  ///< What each call was allowed.
   int64_t calls_judged = 0;
   reference::Coverage coverage{};
+  Method method = Method::bounds;  ///< The least sure one that any value needed.
+  std::string method_reason{};     ///< Why the bounds did not do.
 
   bool failed() const { return is_failure(verdict); }
   bool fails_like(const Outcome& other) const {
     return failed() && verdict == other.verdict && signature == other.signature;
   }
   bool ran_out_of_memory() const;
+  /// Notes that `used` judged some values.
+  void judged_by(Method used, std::string_view reason);
 };
 
 /// The words of an error message that do not vary with the program: none with a digit, and nothing in brackets.

@@ -111,6 +111,8 @@ std::string encode(const Greeting& greeting) {
 std::string encode(const Request& request) {
   Writer writer;
   json header{{"options", request.options}, {"baseline", request.baseline}};
+  if (!request.file.empty())
+    header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}});
   if (request.source.empty()) {
     header["graph"] = request.graph;
     header["state"] = writer.arguments(request.state);
@@ -195,7 +197,9 @@ std::optional<Reply> Decoder::reply() {
                 .message = header.value("message", ""),
                 .where = header.value("where", ""),
                 .traceback = header.value("traceback", ""),
-                .line = header.value("line", 0)};
+                .line = header.value("line", 0),
+                .labels = header.value("labels", std::vector<std::string>()),
+                .random = header.value("random", false)};
     if (header.contains("values"))
       for (const json& value : header.at("values"))
         reply.values.push_back({reader.datum(value), value.value("storage", -1)});

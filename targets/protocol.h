@@ -28,6 +28,9 @@ struct Request {
   bool baseline = false;  ///< Run without the compiler, or with its optimizations off.
   std::vector<Datum> state{};
   std::vector<Call> calls{};
+  std::string file{};   ///< A user's Python case to run, under the settings of `source`.
+  std::string trace{};  ///< A folder: trace `file` into it instead.
+  bool probe = false;   ///< Trace it at other sizes too.
 };
 
 /// One for each call, up to the first whose status is not `ok`.
@@ -41,7 +44,9 @@ struct Reply {
   std::string message{};
   std::string where{};  ///< The place in the compiler that raised it.
   std::string traceback{};
-  int line = 0;  ///< The line of `source` that was being compiled; 0 if unknown.
+  int line = 0;                       ///< The line of `source` that was being compiled; 0 if unknown.
+  std::vector<std::string> labels{};  ///< For a `file`: `output NAME`, `gradient NAME` or `input NAME` for each value.
+  bool random = false;                ///< For a `file`: the call drew random numbers.
 };
 
 /// A line of JSON, and then as many raw bytes as its `bytes` member says.

@@ -3,13 +3,10 @@
 
 #include "ir/error.h"
 #include "targets/adapters/adapters.h"
+#include "targets/scripts.h"
 
 namespace shapefuzz::targets {
 namespace {
-
-constexpr std::string_view worker_script =
-#include "torch_worker.inc"
-    ;
 
 /// Python that gives the back end `NAME`, `MODULE:FUNCTION`, `MODULE.FUNCTION` or `FILE.py:FUNCTION`.
 std::string backend_expression(const std::string& name) {
@@ -22,6 +19,26 @@ std::string backend_expression(const std::string& name) {
   return fmt::format("__import__(\"runpy\").run_path({})[{}]",
                      torch::string_literal(std::filesystem::absolute(home).string()),
                      torch::string_literal(name.substr(split + 1)));
+}
+
+/// Python for the back end of the target `name`, which is empty for eager. Nothing if it is no PyTorch target.
+std::optional<std::string> backend_of(const std::string& name) {
+  constexpr std::string_view prefix = "torch:";
+  if (name == "eager") return "";
+  if (name == "dynamo") return backend_expression("eager");
+  if (name == "inductor" || name == "aot_eager") return backend_expression(name);
+  if (name.starts_with(prefix)) return backend_expression(name.substr(prefix.size()));
+  return std::nullopt;
+}
+
+Command run_script(const Target& target, std::string_view script) {
+  // Inductor's caches go under TMPDIR, so no run sees what another build of PyTorch compiled.
+  return Command{
+      {target.spec().python, worker_script(script, target.scratch()), backend_of(target.spec().name).value_or("")},
+      {{"TMPDIR", target.scratch()},
+       {"TORCHINDUCTOR_CACHE_DIR", target.scratch() / "inductor"},
+       {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+       {"PYTHONDONTWRITEBYTECODE", "1"}}};
 }
 
 struct Refusal {
@@ -42,18 +59,9 @@ constexpr std::array refusals{
 class Torch final : public Target {
  public:
   /// `backend` is Python, or empty for eager.
-  Torch(const TargetSpec& spec, std::string backend) : Target(spec), backend_(std::move(backend)) {
-    write_file(scratch() / "torch_worker.py", worker_script);
-  }
+  Torch(const TargetSpec& spec, std::string backend) : Target(spec), backend_(std::move(backend)) {}
 
-  std::optional<Command> worker() const override {
-    // Inductor's caches go under TMPDIR, so no run sees what another build of PyTorch compiled.
-    return Command{{spec().python, scratch() / "torch_worker.py", backend_},
-                   {{"TMPDIR", scratch()},
-                    {"TORCHINDUCTOR_CACHE_DIR", scratch() / "inductor"},
-                    {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
-                    {"PYTHONDONTWRITEBYTECODE", "1"}}};
-  }
+  std::optional<Command> worker() const override { return run_script(*this, "torch_worker.py"); }
 
   bool takes_option(std::string_view key) const override {
     return compiles_source() ? torch::is_option(key) : key == "threads";
@@ -93,14 +101,10 @@ class Torch final : public Target {
 }  // namespace
 
 std::unique_ptr<Target> make_torch_target(const TargetSpec& spec) {
-  constexpr std::string_view prefix = "torch:";
-  const auto with_backend = [&](const std::string& name) {
-    return std::make_unique<Torch>(spec, backend_expression(name));
-  };
-  if (spec.name == "eager") return std::make_unique<Torch>(spec, "");
-  if (spec.name == "dynamo") return with_backend("eager");
-  if (spec.name == "inductor" || spec.name == "aot_eager") return with_backend(spec.name);
-  return spec.name.starts_with(prefix) ? with_backend(spec.name.substr(prefix.size())) : nullptr;
+  std::optional<std::string> backend = backend_of(spec.name);
+  return backend ? std::make_unique<Torch>(spec, std::move(*backend)) : nullptr;
 }
+
+Command case_worker(const Target& target) { return run_script(target, "case_worker.py"); }
 
 }  // namespace shapefuzz::targets

@@ -20,7 +20,7 @@ import sys
 import traceback
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import torch
@@ -158,20 +158,27 @@ def gradients(outputs: list[Any], inputs: list[Any]) -> list[torch.Tensor]:
     return found
 
 
+def reset_compiler() -> None:
+    torch._dynamo.reset()
+    torch._dynamo.utils.counters.clear()
+
+
+def has_compiled() -> bool:
+    return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+
+
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     case = load(request["source"])
     function = case.model
     if compiles:
-        torch._dynamo.reset()
-        torch._dynamo.utils.counters.clear()
+        reset_compiler()
         function = torch.compile(case.model, **case.options)
     for arguments in case.calls():
         result = function(*arguments)
         outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
         inputs = [*arguments, *state_of(case.model)]
         values, payload = encode([*outputs, *gradients(outputs, inputs), *inputs])
-        compiled = not compiles or torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0
-        send(out, {"status": "ok", "values": values, "compiled": compiled}, payload)
+        send(out, {"status": "ok", "values": values, "compiled": not compiles or has_compiled()}, payload)
 
 
 def prepare(backend: str) -> None:
@@ -185,7 +192,7 @@ def prepare(backend: str) -> None:
         torch.compile(lambda x: x.sin() + 1)(torch.ones(40))
 
 
-def main() -> None:
+def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
     out = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever the compiler prints must not reach the protocol.
     faulthandler.enable()
@@ -203,10 +210,10 @@ def main() -> None:
         request = json.loads(line)
         try:
             with restoring_config(request["options"]):
-                answer(request, out, compiles=bool(backend) and not request["baseline"])
+                answer(request, out, bool(backend) and not request["baseline"])
         except Exception as error:
             send(out, describe(error))
 
 
 if __name__ == "__main__":
-    main()
+    serve(answer)

@@ -1,0 +1,152 @@
+#include "targets/python_checker.h"
+
+#include <algorithm>
+
+#include "ir/error.h"
+#include "reference/estimate.h"
+#include "targets/adapters/adapters.h"
+#include "targets/python_standard.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// For what is not the compiler's work: imports, building the model, and running it in eager.
+Seconds eager_timeout(const Target& target) {
+  return std::max(target.spec().timeout.value_or(Seconds()), Seconds(600));
+}
+
+/// The user's code failed without any compiler.
+struct FailsInEager : InvalidProgram {
+  explicit FailsInEager(const Outcome& failure) : InvalidProgram(failure.message), traceback(failure.detail) {}
+
+  std::string traceback;
+};
+
+bool same_values(const Reply& a, const Reply& b) {
+  const auto bytes = [](const reference::Observation& observation) {
+    const auto* number = std::get_if<Number>(&observation.value);
+    return (number != nullptr ? HostTensor::from(number->dtype(), {}, {*number})
+                              : std::get<HostTensor>(observation.value))
+        .packed();
+  };
+  return std::ranges::equal(a.values, b.values, {}, bytes, bytes);
+}
+
+}  // namespace
+
+bool is_python_case(const fs::path& path) { return path.extension() == ".py" || path.extension() == ".pt2"; }
+
+bool can_spell(const Case& test) { return reference::element_total(test) <= int64_t{1} << 21; }
+
+Outcome PythonChecker::check(const fs::path& path) {
+  try {
+    return graphs_->target().source({}) ? check_code(path) : check_graphs(path);
+  } catch (const FailsInEager& error) {
+    return {.verdict = Verdict::invalid, .message = error.what(), .detail = error.traceback};
+  } catch (const InvalidProgram& error) {
+    return {.verdict = Verdict::invalid, .message = error.what()};
+  } catch (const Unsupported& refusal) {
+    return {.verdict = Verdict::unsupported, .message = refusal.what()};
+  }
+}
+
+Outcome PythonChecker::check_code(const fs::path& path) {
+  const Target& target = graphs_->target();
+  const Transcript eager = run_eager(path);
+  PythonStandard standard(*graphs_, eager);
+  const Clock::time_point start = Clock::now();
+  int ops = 0;
+  try {
+    for (const capture::Piece& piece : trace(path, false)) {
+      standard.add(piece);
+      ops = std::max(ops, piece.test.graph.op_count());
+    }
+  } catch (const Unsupported& refusal) {
+    constexpr int ops_of_a_large_model = 600;
+    standard.add_uncaptured(refusal.what());
+    ops = ops_of_a_large_model;
+  }
+
+  const Seconds timeout = timeout_for(target, ops, Clock::now() - start);
+  const Transcript compiled = target.compiles_source() ? run(path, false, timeout) : Transcript();
+  if (compiled.replies.size() > eager.replies.size()) invalid("calls() gives another number of calls each time");
+  Outcome outcome = standard.judge(target.compiles_source() ? compiled : eager);
+  outcome.timeout_seconds = timeout.count();
+  if (outcome.verdict != Verdict::wrong) return outcome;
+  if (!std::ranges::equal(eager.replies, run_eager(path).replies, same_values))
+    return {.verdict = Verdict::inconclusive,
+            .message = "two eager runs of the case differ; seed whatever it draws its data from"};
+  if (target.has_baseline()) note_third_opinion(outcome, standard.judge(eager));
+  return outcome;
+}
+
+Outcome PythonChecker::check_graphs(const fs::path& path) {
+  const std::vector<capture::Piece> pieces = capture(path);
+  Outcome total{.verdict = Verdict::inconclusive, .message = "the case has no calls"};
+  size_t first_call = 0;
+  for (const capture::Piece& piece : pieces) {
+    Outcome outcome = graphs_->check(piece.test);
+    if (outcome.verdict == Verdict::invalid) fail<Unsupported>("the captured graph is invalid: {}", outcome.message);
+    if (outcome.call && first_call > 0)
+      outcome.message = fmt::format("in the graph that starts at call {}, {}", first_call + 1, outcome.message);
+    outcome.calls_judged += total.calls_judged;
+    outcome.coverage += total.coverage;
+    outcome.judged_by(total.method, total.method_reason);
+    if (outcome.failed() || outcome.verdict == Verdict::unsupported) return outcome;
+    if (total.verdict == Verdict::pass) {
+      outcome.verdict = Verdict::pass;
+      outcome.message.clear();
+    }
+    total = std::move(outcome);
+    first_call += piece.test.calls.size();
+  }
+  return total;
+}
+
+std::vector<capture::Piece> PythonChecker::capture(const fs::path& path) {
+  try {
+    return trace(path, true);
+  } catch (const Unsupported&) {
+    run_eager(path);  // It throws if the fault is the case's own.
+    throw;
+  }
+}
+
+Transcript PythonChecker::ask(const fs::path& path, Request request) {
+  const Target& target = graphs_->target();
+  if (!fs::is_regular_file(path)) invalid("cannot read {}: no such file", path.string());
+  if (worker_.is_empty()) worker_.start(case_worker(target));
+  const Case settings = target.source({}) ? target.configured({}) : Case();
+  request.source = torch::spell_file(settings).text;
+  request.options = settings.options;
+  request.file = fs::absolute(path);
+  return worker_.ask(request, 1, eager_timeout(target));
+}
+
+Transcript PythonChecker::run(const fs::path& path, bool baseline, Seconds timeout) {
+  const Transcript loaded = ask(path, {.baseline = baseline});
+  if (loaded.failure) throw FailsInEager(*loaded.failure);
+  return worker_.listen(std::get<Number>(loaded.replies.front().values.at(0).value).integer(), timeout);
+}
+
+Transcript PythonChecker::run_eager(const fs::path& path) {
+  Transcript eager = run(path, true, eager_timeout(graphs_->target()));
+  if (!eager.failure) return eager;
+  eager.failure->message = fmt::format("call {} fails in eager: {}", eager.replies.size() + 1, eager.failure->message);
+  throw FailsInEager(*eager.failure);
+}
+
+std::vector<capture::Piece> PythonChecker::trace(const fs::path& path, bool probe) {
+  const ScratchDir folder;
+  const Transcript traced = ask(path, {.trace = folder.path(), .probe = probe});
+  try {
+    if (traced.failure) throw Unsupported(traced.failure->message);
+    return capture::read_pieces(folder.path());
+  } catch (const Unsupported& refusal) {
+    fail<Unsupported>("the case cannot be captured: {}", refusal.what());
+  }
+}
+
+}  // namespace shapefuzz::targets

@@ -1,0 +1,42 @@
+// Checking users' own PyTorch code: Python cases and `.pt2` exports.
+#pragma once
+
+#include "targets/capture/capture.h"
+#include "targets/checker.h"
+
+namespace shapefuzz::targets {
+
+bool is_python_case(const std::filesystem::path& path);
+/// Whether a case is small enough for PyTorch source, which holds every element as a literal.
+bool can_spell(const Case& test);
+
+/// Its functions throw as Checker's do.
+class PythonChecker {
+ public:
+  /// `graphs` checks the captured graphs, on the same target.
+  PythonChecker(Checker& graphs, std::stop_token stop) : graphs_(&graphs), worker_(graphs.target(), std::move(stop)) {}
+
+  /// A PyTorch target runs the code itself, so that nothing lost in capture can hide a failure. Any other target runs
+  /// the captured graphs.
+  Outcome check(const std::filesystem::path& path);
+
+  /// Throws InvalidProgram if the case fails in eager, and Unsupported if it cannot be captured.
+  std::vector<capture::Piece> capture(const std::filesystem::path& path);
+
+ private:
+  Outcome check_code(const std::filesystem::path& path);
+  Outcome check_graphs(const std::filesystem::path& path);
+
+  Transcript ask(const std::filesystem::path& path, Request request);
+  /// The first reply of a run only gives the number of calls.
+  Transcript run(const std::filesystem::path& path, bool baseline, Seconds timeout);
+  /// Throws InvalidProgram if it fails.
+  Transcript run_eager(const std::filesystem::path& path);
+  /// Throws Unsupported if it fails.
+  std::vector<capture::Piece> trace(const std::filesystem::path& path, bool probe);
+
+  Checker* graphs_;
+  WorkerSlot worker_;
+};
+
+}  // namespace shapefuzz::targets

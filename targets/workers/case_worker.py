@@ -1,0 +1,85 @@
+"""The worker for users' Python cases and `.pt2` exports: runs or traces each in a process of its own.
+
+The fork keeps whatever a case sets or patches from the next case. This process itself runs no case, since OpenMP's
+threads would not survive a fork. Its argument is that of torch_worker.py.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, BinaryIO
+
+import torch
+from torch_capture.python_case import PythonCase
+from torch_capture.traces import capture
+from torch_worker import DTYPES, Json, describe, encode, has_compiled, load, reset_compiler, send, serve
+
+# The exit status of a child that sent all its replies. Not 0, which a case that ends the process itself would give.
+ANSWERED = 97
+
+
+def comparable(value: Any) -> Any:
+    """The same numbers in a form that the protocol has."""
+    if not isinstance(value, torch.Tensor):
+        return next(kind(value) for kind in (bool, int, float) if isinstance(value, kind))
+    if value.layout != torch.strided:
+        value = value.to_dense()
+    if value.is_complex():
+        value = torch.view_as_real(value.resolve_conj())
+    if value.is_quantized:
+        value = value.dequantize()
+    if value.dtype not in DTYPES:
+        value = value.to(torch.float32 if value.is_floating_point() else torch.int64)
+    return value.resolve_neg()
+
+
+def report(out: BinaryIO, values: list[Any], **header: Any) -> None:
+    entries, payload = encode([comparable(value) for value in values])
+    send(out, {"status": "ok", "values": entries, **header}, payload)
+
+
+def run(request: Json, out: BinaryIO, backend: str) -> None:
+    case = PythonCase.load(request["file"])
+    options = {**case.options, **load(request["source"]).options}  # The command line's settings win over the case's.
+    calls = case.calls()
+    report(out, [len(calls)])
+    function = case.model
+    if backend:
+        reset_compiler()
+        # Past its limit on recompiles Dynamo silently runs eager, which would look like a pass.
+        torch._dynamo.config.cache_size_limit = max(torch._dynamo.config.cache_size_limit, len(calls))
+        function = torch.compile(function, **{**options, "backend": eval(backend)})
+    for call in calls:
+        random_state = torch.get_rng_state()
+        observed = case.observe(call, function(*call[0], **call[1]))
+        report(
+            out,
+            [value for _, value in observed],
+            labels=[label for label, _ in observed],
+            compiled=not backend or has_compiled(),
+            random=not torch.equal(random_state, torch.get_rng_state()),
+        )
+
+
+def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status != ANSWERED:
+            os._exit(128 - status if status < 0 else status)  # As a shell reports a child that a signal killed.
+        return
+    try:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        if request["trace"]:
+            capture(request["file"], request["trace"], request["probe"])
+            report(out, [])
+        else:
+            run(request, out, sys.argv[1] if compiles else "")
+    except BaseException as error:
+        send(out, describe(error))
+    finally:
+        os._exit(ANSWERED)
+
+
+if __name__ == "__main__":
+    serve(answer)
