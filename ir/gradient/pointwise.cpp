@@ -29,11 +29,13 @@ Term share(Op op, const char* loses) {
   return where(op.x()(loses, op.y()), 0, where(op.x()("eq", op.y()), op.g() / 2, op.g()));
 }
 
+/// On a bound itself, older releases pass the gradient on and newer ones do not.
 Term inside_bounds(Op op) {
-  Term gradient = op.g();
-  if (op.has(1)) gradient = where(op.x()("ge", op.operand(1)), gradient, 0);
-  if (op.has(2)) gradient = where(op.x()("le", op.operand(2)), gradient, 0);
-  return gradient;
+  const auto within = [&](const char* above, const char* below) {
+    const Term gradient = op.has(1) ? where(op.x()(above, op.operand(1)), op.g(), 0) : op.g();
+    return op.has(2) ? where(op.x()(below, op.operand(2)), gradient, 0) : gradient;
+  };
+  return within("gt", "lt")("either", within("ge", "le"));
 }
 
 }  // namespace

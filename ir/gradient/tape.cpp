@@ -145,7 +145,15 @@ std::vector<Term> Tape::compute(const Node& original) {
 }
 
 void Tape::record(const Node& original) {
-  const std::vector<Term> results = compute(original);
+  std::vector<Term> results = compute(original);
+  // Unlike `x < y`, `x.lt_(y)` stays in PyTorch's autograd graph, and sends zeros back to its operands.
+  if (original.in_place && !tracks(results[0].id())) {
+    for_each_use(original, [&](ValueId id) {
+      if (!(*graph_)[id].type.is_tensor || !tracks(read(id).id())) return;
+      const Term operand = emit(make_node("expand", {read(id), Operand::list(results[0].dims())})).front();
+      results[0] = emit(make_node("copy", {operand, results[0]})).front();
+    });
+  }
   const std::vector<ValueId> destinations = original.destinations();
   for (size_t i = 0; i < destinations.size(); ++i) {
     if (!original.in_place && (tracks(results[i].id()) || tracks(read(destinations[i]).id())))

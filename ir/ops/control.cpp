@@ -51,6 +51,11 @@ void detach(Inference& in) { in.alias(Aliasing::view, in.term(0)("alias")); }
 
 void approximate(Inference& in) { in.result(in.term(0)); }
 
+void either(Inference& in) {
+  in.require_broadcastable(in.dims(1), in.dims(0));
+  in.result(in.term(0));
+}
+
 void accumulate(Inference& in) {
   const std::vector<Term> parts = in.terms(0);
   if (parts.empty()) invalid("needs at least one tensor");
@@ -79,7 +84,13 @@ std::vector<OpRecord> control() {
       comparison("number_lt", "{0} < {1}"),
       comparison("number_le", "{0} <= {1}"),
       {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
-      // Gradients use these two where PyTorch promises neither a formula nor an order of addition.
+      // Gradients use these three where PyTorch promises no one subgradient, formula or order of addition.
+      {.name = "either",
+       .family = family,
+       .params = {tensor(), tensor("other")},
+       .infer = either,
+       .composite = true,
+       .torch = {.function = "{0}.clone()", .method = false}},
       {.name = "approximate",
        .family = family,
        .params = {tensor()},

@@ -57,6 +57,13 @@ void approximate(Evaluation& op) {
   op.result(std::move(x));
 }
 
+void either(Evaluation& op) {
+  Elements x = op.read(0);
+  const Elements y = op.read(1);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = hull(op.compute_dtype(), x[i], y[i]);
+  op.result(std::move(x));
+}
+
 void accumulate(Evaluation& op) {
   const Shape shape = op.result_shape();
   std::vector<Sum> sums(element_count(shape), Sum(op.compute_dtype()));
@@ -80,6 +87,7 @@ void add_control(Evaluators& table) {
   table.add("number_eq", condition(false, true));
   table.add("number_lt", condition(true, false));
   table.add("number_le", condition(true, true));
+  table.add("either", either);
   table.add("approximate", approximate);
   table.add("accumulate", accumulate);
 }
