@@ -13,11 +13,13 @@ std::string_view carrier(Aliasing aliasing) {
   return aliasing == Aliasing::view ? "alias" : "contiguous";
 }
 
+bool is_inlined(const Node& node, const Keep& keep) { return must_expand(node) || (node.expansion && !keep(node)); }
+
 void append(Graph& graph, Node node, const Keep& keep, std::vector<Node>& nodes) {
   for (Region& region : node.regions)
     for (Node& nested : std::exchange(region.nodes, {})) append(graph, std::move(nested), keep, region.nodes);
 
-  const bool expands = node.expansion && !keep(node);
+  const bool expands = is_inlined(node, keep);
   if (!node.out.empty() || (node.in_place && expands)) {
     const std::vector<ValueId> destinations = node.destinations();
     node.in_place = false;
@@ -44,9 +46,11 @@ void append(Graph& graph, Node node, const Keep& keep, std::vector<Node>& nodes)
 
 }  // namespace
 
+bool must_expand(const Node& node) { return node.expansion && !node.op->composite; }
+
 void inline_composites(Graph& graph, const Keep& keep) {
   bool needed = false;
-  for_each_node(graph.body, [&](const Node& node) { needed |= !node.out.empty() || (node.expansion && !keep(node)); });
+  for_each_node(graph.body, [&](const Node& node) { needed |= !node.out.empty() || is_inlined(node, keep); });
   if (!needed) return;
   for (Node& node : std::exchange(graph.body.nodes, {})) append(graph, std::move(node), keep, graph.body.nodes);
   verify(graph);

@@ -14,7 +14,7 @@ struct Registry {
 
   Registry() {
     for (const auto family :
-         {ops::pointwise, ops::reductions, ops::views, ops::derived_views, ops::creation, ops::indexing,
+         {ops::pointwise, ops::reductions, ops::arithmetic, ops::order, ops::views, ops::derived_views, ops::creation, ops::indexing,
           ops::rearranging, ops::gathering, ops::scattering, ops::linear_algebra, ops::control})
       std::ranges::move(family(), std::back_inserter(records));
     for (OpRecord& record : records) {

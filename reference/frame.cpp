@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/inline.h"
 #include "reference/ops/families.h"
 
 namespace shapefuzz::reference {
@@ -10,8 +11,8 @@ namespace {
 const Evaluators& evaluators() {
   static const Evaluators table = [] {
     Evaluators all;
-    for (const auto add :
-         {add_pointwise, add_reductions, add_views, add_creation, add_indexing, add_linear_algebra, add_control})
+    for (const auto add : {add_pointwise, add_reductions, add_order, add_views, add_creation, add_indexing,
+                           add_linear_algebra, add_control})
       add(all);
     return all;
   }();
@@ -64,7 +65,7 @@ void Frame::run(const Node& node) {
   try {
     for (const Requirement& requirement : node.requirements)
       if (!node.must_run_before(requirement)) requirement.enforce(symbols_);
-    if (const Evaluator& evaluate = evaluators()[*node.op])
+    if (const Evaluator& evaluate = evaluators()[*node.op]; evaluate && !must_expand(node))
       evaluate(evaluation);
     else
       evaluation.expand();

@@ -36,6 +36,19 @@ Range Integers::mul(Range a, Range b) const {
   return wrap(lo, hi);
 }
 
+Range Integers::pow(Range a, Range b) const {
+  if (!b.is_point()) return all_;
+  if (b.lo < 0) {
+    if (!a.is_point()) return {-1, 1};
+    if (a.lo != 1 && a.lo != -1) return point(0);
+    return b.lo % 2 == 0 ? point(1) : a;
+  }
+  Range result = point(1);
+  for (int64_t rest = b.lo; rest > 0; rest /= 2, a = mul(a, a))
+    if (rest % 2 == 1) result = mul(result, a);
+  return result;
+}
+
 void Integers::check_division(Range a, Range b) const {
   if (b == point(0)) invalid("integer division by zero");
   if (b.contains(0)) throw Undecidable("an integer divisor may be zero");
@@ -55,6 +68,24 @@ Range Integers::remainder(Range a, Range b) const {
   if (b.is_point() && quotient == floored_quotient(a.hi, b.lo))
     return wrap(a.lo - (quotient * b.lo), a.hi - (quotient * b.lo));
   return b.lo > 0 ? Range{0, b.hi - 1} : Range{b.lo + 1, 0};
+}
+
+Range Integers::fmod(Range a, Range b) const {
+  check_division(a, b);
+  if (a.is_point() && b.is_point()) return point(a.lo % b.lo);
+  const int64_t most = b.lo > 0 ? b.hi - 1 : ~b.lo;
+  return {std::clamp<int64_t>(a.lo, -most, 0), std::clamp<int64_t>(a.hi, 0, most)};
+}
+
+Range Integers::shift_left(Range a, Range b) const {
+  if (!b.is_point()) return all_;
+  return keeps_bits(b.lo) ? wrap(Wide{a.lo} << b.lo, Wide{a.hi} << b.lo) : point(0);
+}
+
+Range Integers::shift_right(Range a, Range b) const {
+  if (!b.is_point()) return {std::min<int64_t>(a.lo, 0), std::max<int64_t>(a.hi, -1)};
+  const int64_t count = keeps_bits(b.lo) ? b.lo : 63;
+  return {a.lo >> count, a.hi >> count};
 }
 
 Range Integers::bitwise_and(Range a, Range b) const {

@@ -19,14 +19,20 @@ class Integers {
   Range add(Range a, Range b) const { return wrap(Wide{a.lo} + b.lo, Wide{a.hi} + b.hi); }
   Range sub(Range a, Range b) const { return wrap(Wide{a.lo} - b.hi, Wide{a.hi} - b.lo); }
   Range mul(Range a, Range b) const;
-  /// These two throw InvalidProgram for a divisor of zero, and Undecidable if the hardware may trap.
+  /// A negative exponent gives the power rounded toward zero, and 0 for a base of 0.
+  Range pow(Range a, Range b) const;
+  /// These three throw InvalidProgram for a divisor of zero, and Undecidable if the hardware may trap.
   Range floor_divide(Range a, Range b) const;
   Range remainder(Range a, Range b) const;
+  Range fmod(Range a, Range b) const;
 
   Range bitwise_not(Range a) const { return dtype_ == DType::boolean ? negated(a) : wrap(~a.hi, ~a.lo); }
   Range bitwise_and(Range a, Range b) const;
   Range bitwise_or(Range a, Range b) const;
   Range bitwise_xor(Range a, Range b) const;
+  /// A count that is negative, or the dtype's width or more, shifts every bit out.
+  Range shift_left(Range a, Range b) const;
+  Range shift_right(Range a, Range b) const;
 
   static Range sign(Range a);
   static Range maximum(Range a, Range b) { return {std::max(a.lo, b.lo), std::max(a.hi, b.hi)}; }
@@ -34,6 +40,7 @@ class Integers {
 
  private:
   void check_division(Range a, Range b) const;
+  bool keeps_bits(int64_t shift) const { return shift >= 0 && shift < info(dtype_).bytes * 8; }
 
   DType dtype_;
   Range all_;

@@ -53,19 +53,6 @@ Interval exact_product(double a, double b) {
   return around(product, std::isinf(product) ? -product : std::fma(a, b, -product));
 }
 
-bool is_single(Interval x) { return std::bit_cast<uint64_t>(x.lo) == std::bit_cast<uint64_t>(x.hi); }
-
-template <class Function>
-Interval over_corners(Interval a, Interval b, Function function) {
-  if (is_single(a) && is_single(b)) return function(a.lo, b.lo);
-  return hull(hull(function(a.lo, b.lo), function(a.lo, b.hi)), hull(function(a.hi, b.lo), function(a.hi, b.hi)));
-}
-
-/// For ops that give NaN if either operand is NaN.
-Interval unordered_result(Interval a, Interval b) {
-  return a.is_nan() || b.is_nan() ? Interval::nan() : Interval::anything();
-}
-
 /// An end at zero takes in the other zero too.
 Interval with_either_zero(Interval x) { return {x.lo == 0 ? either_zero.lo : x.lo, x.hi == 0 ? either_zero.hi : x.hi}; }
 
@@ -159,6 +146,12 @@ Interval Reals::remainder(Interval a, Interval b) const {
   return quotient.is_point() ? sub(a, mul(quotient, b)) : hull(either_zero, b);
 }
 
+Interval Reals::fmod(Interval a, Interval b) const {
+  const Interval rest = remainder(abs(a), abs(b));
+  if (!rest.is_ordered() || a.lo >= 0) return rest;
+  return a.hi <= 0 ? neg(rest) : hull(rest, neg(rest));
+}
+
 Interval Reals::abs(Interval a) {
   if (!a.is_ordered()) return a;
   return {a.contains(0) ? 0 : std::min(std::abs(a.lo), std::abs(a.hi)), a.magnitude()};
@@ -213,6 +206,35 @@ Interval Sum::total() const {
   if (!has_negative_) bounds.lo = std::max(bounds.lo, 0.0);
   if (!has_positive_) bounds.hi = std::min(bounds.hi, 0.0);
   return with_either_zero(round_outward(dtype_, bounds));
+}
+
+void Product::add(Interval factor) {
+  if (!factor.is_finite() || factor.magnitude() == 0) {
+    special_ = wide_.mul(special_, factor);
+    return;
+  }
+  ordinary_ = wide_.mul(ordinary_, factor);
+  largest_ *= std::max(factor.magnitude(), 1.0);
+  smallest_ *= std::min(Reals::abs(factor).lo, 1.0);
+  ++count_;
+}
+
+Interval Product::total() const {
+  const DTypeInfo& format = info(dtype_);
+  const double loss = static_cast<double>(std::max<int64_t>(count_ - 1, 0)) * power_of_two(-format.precision);
+  const double relative = std::expm1(loss) * (1 + (8 * DBL_EPSILON));
+  const double min_normal = power_of_two(1 - format.max_exponent);
+  if (special_.is_nan()) return special_;
+  if (!(largest_ * (1 + relative) <= largest(format))) return Interval::anything();  // A partial product may overflow.
+  Interval product = round_outward(dtype_, ordinary_);
+  const bool may_underflow = smallest_ * (1 - relative) < min_normal;
+  // If the digits of the whole product fit in the dtype, so do those of each part.
+  if (!product.is_point() || may_underflow) {
+    const double lost = may_underflow ? 2 * relative * min_normal * largest_ : 0;
+    const double radius = (ordinary_.magnitude() * relative) + lost;
+    product = {exact_sum(ordinary_.lo, -radius).lo, exact_sum(ordinary_.hi, radius).hi};
+  }
+  return round_outward(dtype_, wide_.mul(product, special_));
 }
 
 }  // namespace shapefuzz::reference

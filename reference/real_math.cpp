@@ -44,6 +44,77 @@ Interval Reals::sin(Interval a) const { return wave(std::sin, a); }
 Interval Reals::cos(Interval a) const { return wave(std::cos, a); }
 Interval Reals::tanh(Interval a) const { return rising(std::tanh, a, everywhere, unit); }
 
+Interval Reals::exp2(Interval a) const { return rising(std::exp2, a, everywhere, nonnegative); }
+Interval Reals::expm1(Interval a) const { return rising(std::expm1, a, everywhere, {-1, INFINITY}); }
+Interval Reals::log2(Interval a) const { return rising(std::log2, a, nonnegative, everywhere); }
+Interval Reals::log10(Interval a) const { return rising(std::log10, a, nonnegative, everywhere); }
+Interval Reals::log1p(Interval a) const { return rising(std::log1p, a, {-1, INFINITY}, everywhere); }
+Interval Reals::asin(Interval a) const { return rising(std::asin, a, unit, everywhere); }
+Interval Reals::atan(Interval a) const { return rising(std::atan, a, everywhere, everywhere); }
+Interval Reals::sinh(Interval a) const { return rising(std::sinh, a, everywhere, everywhere); }
+Interval Reals::cosh(Interval a) const { return rising(std::cosh, abs(a), everywhere, nonnegative); }
+Interval Reals::asinh(Interval a) const { return rising(std::asinh, a, everywhere, everywhere); }
+Interval Reals::acosh(Interval a) const { return rising(std::acosh, a, {1, INFINITY}, nonnegative); }
+Interval Reals::atanh(Interval a) const { return rising(std::atanh, a, unit, everywhere); }
+
+Interval Reals::acos(Interval a) const {
+  return rising([](double x) { return std::acos(-x); }, neg(a), unit, nonnegative);
+}
+
+Interval Reals::erfc(Interval a) const {
+  return rising([](double x) { return std::erfc(-x); }, neg(a), everywhere, {0, 2});
+}
+
+Interval Reals::tan(Interval a) const {
+  if (!a.is_finite()) return wave(std::tan, a);
+  const bool has_pole = a.hi - a.lo > 1 || std::tan(a.lo) > std::tan(a.hi);
+  return has_pole ? Interval::anything() : rising(std::tan, a, everywhere, everywhere);
+}
+
+Interval Reals::atan2(Interval a, Interval b) const {
+  if (!a.is_ordered() || !b.is_ordered()) return unordered_result(a, b);
+  const bool crosses_cut = std::signbit(a.lo) != std::signbit(a.hi) && std::signbit(b.lo);
+  const auto angle = [](double y, double x) { return Interval::exactly(std::atan2(y, x)); };
+  return from_library(crosses_cut ? Interval{-std::numbers::pi, std::numbers::pi} : over_corners(a, b, angle),
+                      everywhere);
+}
+
+Interval Reals::hypot(Interval a, Interval b) const {
+  a = abs(a);
+  b = abs(b);
+  if (a.lo == INFINITY || b.lo == INFINITY) return Interval::exactly(INFINITY);  // Even beside NaN.
+  if (!a.is_ordered() || !b.is_ordered()) return a.hi == INFINITY || b.hi == INFINITY ? everywhere : Interval::nan();
+  return from_library({std::hypot(a.lo, b.lo), std::hypot(a.hi, b.hi)}, nonnegative);
+}
+
+Interval Reals::pow(Interval a, Interval b) const {
+  if ((a.is_point() && a.lo == 1) || (b.is_point() && b.lo == 0)) return Interval::exactly(1);
+  if (!a.is_ordered() || !b.is_ordered()) return a.contains(1) || b.contains(0) ? everywhere : unordered_result(a, b);
+  // A negative base has powers only at the integers, which the ends of `b` miss.
+  const bool passes_integer = !b.is_point() && std::floor(b.hi) >= b.lo;
+  if (passes_integer && (a.lo < 0 || (std::signbit(a.lo) && b.lo < 0))) return Interval::anything();
+  const auto power = [](double x, double y) { return Interval::exactly(std::pow(x, y)); };
+  Interval exact = over_corners(a, b, power);
+  if (a.lo < 0 && a.hi > 0) exact = hull(exact, over_corners({-0.0, 0.0}, b, power));
+  return from_library(exact, std::signbit(exact.lo) || passes_integer ? everywhere : nonnegative);
+}
+
+Interval Reals::pow_by_number(Interval a, Interval b) const {
+  constexpr double most_products = 32;
+  const double count = std::abs(b.lo);
+  if (b.is_point() && count == 0.5) return hull(pow(a, b), b.lo > 0 ? sqrt(a) : rsqrt(a));
+  if (!b.is_point() || count != std::floor(count) || count == 0 || count > most_products) return pow(a, b);
+  const Interval base = std::fmod(count, 2) == 0 ? abs(a) : a;
+  const auto raised = [&](Interval factor) {
+    Interval product = factor;
+    for (int i = 1; i < count; ++i) product = mul(product, factor);
+    return product;
+  };
+  if (b.lo == 1 || b.lo == 2) return raised(base);
+  const Interval products = b.lo > 0 ? raised(base) : hull(reciprocal(raised(base)), raised(reciprocal(base)));
+  return hull(pow(a, b), products.is_point() ? products : widen(products, count));
+}
+
 Interval Reals::erf(Interval a) const {
   return rising(std::erf, a, everywhere, unit, dtype_ == DType::f64 ? 0 : profile_.erf_ulps * ulp_);
 }

@@ -252,17 +252,18 @@ class KernelEmitter {
   }
 
   /// libm for a scalar, and for a vector libmvec, whose names follow the x86 vector function ABI.
-  Value* call_math(const Instruction& call, Value* x) {
+  Value* call_math(const Instruction& call, Values x) {
+    llvm::Type* type = x[0]->getType();
     std::string name = fmt::format("{}{}", call.detail, call.type == DType::f32 ? "f" : "");
-    if (is_vector(x)) {
+    if (type->isVectorTy()) {
       const unsigned bytes = lanes_ * info(call.type).bytes;
-      name = fmt::format("_ZGV{}N{}v_{}", std::map<unsigned, char>{{16, 'b'}, {32, 'd'}, {64, 'e'}}.at(bytes), lanes_,
-                         name);
+      name = fmt::format("_ZGV{}N{}{}_{}", std::map<unsigned, char>{{16, 'b'}, {32, 'd'}, {64, 'e'}}.at(bytes), lanes_,
+                         std::string(x.size(), 'v'), name);
       // The libraries take a slow path for values such as log(0), which idle lanes would often hold.
-      x = ir_.CreateSelect(mask_, x, llvm::ConstantFP::get(x->getType(), 1));
+      for (Value*& argument : x) argument = ir_.CreateSelect(mask_, argument, llvm::ConstantFP::get(type, 1));
     }
-    llvm::CallInst* result =
-        ir_.CreateCall(function_->getParent()->getOrInsertFunction(name, x->getType(), x->getType()), x);
+    auto* signature = llvm::FunctionType::get(type, std::vector(x.size(), type), false);
+    llvm::CallInst* result = ir_.CreateCall(function_->getParent()->getOrInsertFunction(name, signature), x);
     result->setDoesNotAccessMemory();
     return result;
   }
@@ -286,7 +287,7 @@ class KernelEmitter {
     switch (instruction.opcode) {
       case Opcode::cast: return ops_.cast(x[0], from, instruction.type);
       case Opcode::select: return ir_.CreateSelect(x[0], x[1], x[2]);
-      case Opcode::math: return call_math(instruction, x[0]);
+      case Opcode::math: return call_math(instruction, x);
       default:
         return x.size() == 1 ? ops_.unary(instruction.opcode, from, x[0])
                              : ops_.binary(instruction.opcode, from, x[0], x[1]);

@@ -34,8 +34,8 @@ Ref Body::apply(Opcode opcode, Ref a, Ref b) {
   return add({.opcode = opcode, .type = result, .operands = {a, b, -1}});
 }
 
-Ref Body::math(std::string_view function, Ref a) {
-  return add({.opcode = Opcode::math, .type = type(a), .operands = {a, -1, -1}, .detail = function});
+Ref Body::math(std::string_view function, Ref a, Ref b) {
+  return add({.opcode = Opcode::math, .type = type(a), .operands = {a, b, -1}, .detail = function});
 }
 
 Ref Body::select(Ref condition, Ref taken, Ref other) {

@@ -63,7 +63,7 @@ class Body {
   /// Rounds to `dtype`, and gives its register type.
   Ref convert(Ref value, DType dtype) { return cast(cast(value, dtype), register_type(dtype)); }
   Ref apply(Opcode opcode, Ref a, Ref b = -1);
-  Ref math(std::string_view function, Ref a);
+  Ref math(std::string_view function, Ref a, Ref b = -1);
   Ref select(Ref condition, Ref taken, Ref other);
   Ref logical_not(Ref a) { return apply(Opcode::bit_xor, a, constant(1, DType::boolean)); }
   Ref require(Ref value, Ref condition, std::string_view message);

@@ -6,6 +6,7 @@
 
 #include "compiler/lower/lowering.h"
 #include "ir/edit.h"
+#include "ir/inline.h"
 
 namespace shapefuzz::compiler {
 namespace {
@@ -125,7 +126,8 @@ class GraphLowering {
 bool has_lowering(const OpRecord& op) { return lowerings()[op] != nullptr; }
 
 bool can_lower(const Node& node) {
-  return has_lowering(*node.op) || (node.expansion && std::ranges::all_of(node.expansion->nodes, can_lower));
+  if (has_lowering(*node.op) && !must_expand(node)) return true;
+  return node.expansion && std::ranges::all_of(node.expansion->nodes, can_lower);
 }
 
 Program lower(const Graph& graph, bool fuse) { return GraphLowering(graph, fuse).run(); }

@@ -102,13 +102,46 @@ Ref floor_divide(Body& b, Ref x, Ref y) {
   return b.select(is_zero(b, y), b.apply(Opcode::div, x, y), b.apply(Opcode::sub, whole, excess));
 }
 
+/// By squaring, once for each bit that the exponent can have.
+Ref integer_power(Body& b, Ref base, Ref exponent, int bits) {
+  const Ref one = b.constant_like(1, base);
+  const Ref wide = b.cast(exponent, DType::i64);
+  Ref result = one;
+  Ref square = base;
+  for (int bit = 0; bit < bits; ++bit, square = b.apply(Opcode::mul, square, square)) {
+    const Ref is_set = b.cast(b.apply(Opcode::bit_and, wide, b.index({int64_t{1} << bit})), DType::boolean);
+    result = b.apply(Opcode::mul, result, b.select(is_set, square, one));
+  }
+  const Ref is_unit = b.apply(Opcode::equal, b.apply(Opcode::abs, base), one);
+  return b.select(b.apply(Opcode::bit_and, is_negative(b, exponent), b.logical_not(is_unit)), b.constant_like(0, base),
+                  result);
+}
+
+void power(Lowering& op) {
+  const DType dtype = op.node().compute_dtype;
+  const int64_t largest = op.operand(1).is<Expr>() ? op.size(1).range().hi : info(dtype).range.hi;
+  const int bits = std::bit_width(static_cast<uint64_t>(largest));
+  if (op.operand(1) == Operand(2) || op.operand(1) == Operand(2.0))
+    unary([](Body& b, Ref x) { return b.apply(Opcode::mul, x, x); })(op);
+  else if (op.operand(1) == Operand(1) || op.operand(1) == Operand(1.0))
+    unary([](Body&, Ref x) { return x; })(op);
+  else
+    binary([=](Body& b, Ref x, Ref y) { return is_float(dtype) ? b.math("pow", x, y) : integer_power(b, x, y, bits); },
+           library_call_cost)(op);
+}
+
+/// Only its reciprocal tells -0 from 0.
+Ref sign_bit(Body& b, Ref x) {
+  return is_negative(b, is_float(b.type(x)) ? b.select(is_zero(b, x), reciprocal(b, x), x) : x);
+}
+
 void choose(Lowering& op, int condition, int taken, int other) {
   elementwise(op, {op.tensor(condition), op.converted(taken), op.converted(other)},
               [](Body& b, auto x) { return b.select(x[0], x[1], x[2]); });
 }
 
 void clamp(Lowering& op) {
-  Tensor x = op.converted(0);
+  Tensor x = broadcast(op.converted(0), op.result_dims());
   if (op.has(1)) x = op.map(Opcode::max, x, op.converted(1));
   if (op.has(2)) x = op.map(Opcode::min, x, op.converted(2));
   op.result(x);
@@ -132,7 +165,10 @@ void add_pointwise(Lowerings& table) {
   table.add("bitwise_not", unary([](Body& b, Ref x) { return b.apply(Opcode::bit_xor, x, b.constant_like(-1, x)); }));
   table.add("logical_not", unary(is_zero));
   table.add("isnan", unary([](Body& b, Ref x) { return b.logical_not(b.apply(Opcode::equal, x, x)); }));
-  for (const std::string_view name : {"exp", "log", "sin", "cos", "tanh", "erf"})
+  table.add("signbit", unary(sign_bit));
+  for (const std::string_view name :
+       {"exp",  "exp2", "expm1", "log",  "log2", "log10", "log1p", "sin",   "cos", "tan", "asin",
+        "acos", "atan", "sinh",  "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc"})
     table.add(name, unary([name](Body& b, Ref x) { return b.math(name, x); }, library_call_cost));
   table.add("sqrt", unary(Opcode::sqrt));
   table.add("rsqrt", unary([](Body& b, Ref x) { return reciprocal(b, b.apply(Opcode::sqrt, x)); }));
@@ -146,6 +182,11 @@ void add_pointwise(Lowerings& table) {
   table.add("div", binary(Opcode::div));
   table.add("floor_divide", binary(floor_divide, library_call_cost));
   table.add("remainder", binary(remainder, library_call_cost));
+  table.add("fmod", binary([](Body& b, Ref x, Ref y) { return b.apply(Opcode::rem, x, safe_divisor(b, y)); },
+                           library_call_cost));
+  table.add("pow", power);
+  for (const std::string_view name : {"atan2", "hypot"})
+    table.add(name, binary([name](Body& b, Ref x, Ref y) { return b.math(name, x, y); }, library_call_cost));
   table.add("maximum", binary(Opcode::max));
   table.add("minimum", binary(Opcode::min));
   table.add("bitwise_and", binary(Opcode::bit_and));

@@ -20,19 +20,74 @@ std::optional<Operand> second_operand(Draft& draft, const OpRecord& op, ValueId 
   return some_number(draft, op.dtypes.contains(DType::f32) && draft.random().chance(0.15) ? DType::f32 : type.dtype);
 }
 
-/// Serves every op whose record says all that its operands need.
+/// Serves every op whose record says all that its operands need. Options that are not numbers keep their defaults.
 Proposal from_record(Draft& draft, const OpRecord& op) {
   const std::optional<ValueId> first = first_operand(draft, op);
   if (!first) return std::nullopt;
   OperandList operands{*first};
   for (const Param& param : std::span(op.params).subspan(1)) {
-    const std::optional<Operand> next =
-        param.fallback && draft.random().chance(0.3) ? param.fallback : second_operand(draft, op, *first, param.kind);
+    const bool is_drawn = param.kind == Param::Kind::number || param.kind == Param::Kind::value;
+    const bool is_default = param.fallback && (!is_drawn || draft.random().chance(param.name == "alpha" ? 0.8 : 0.3));
+    const std::optional<Operand> next = is_default ? param.fallback : second_operand(draft, op, *first, param.kind);
     if (!next) return std::nullopt;
     operands.push_back(*next);
   }
   if (op.params[0].kind == Param::Kind::value && draft.random().chance(0.15)) std::swap(operands[0], operands[1]);
   return operands;
+}
+
+/// Now and then gives the last parameter one of `choices`.
+Recipe with_option(OperandList choices) {
+  return [choices = std::move(choices)](Draft& draft, const OpRecord& op) {
+    Proposal operands = from_record(draft, op);
+    if (operands && draft.random().chance(0.35)) operands->back() = draft.random().pick(choices);
+    return operands;
+  };
+}
+
+/// Squeezes a tensor into the domain of a function, unless it may be there already.
+Recipe after(std::string_view squeeze) {
+  return [squeeze](Draft& draft, const OpRecord& op) -> Proposal {
+    Proposal operands = from_record(draft, op);
+    if (!operands || draft.random().chance(0.3)) return operands;
+    if (const auto inside = helper(draft, squeeze, {operands->front()})) operands->front() = *inside;
+    return operands;
+  };
+}
+
+/// Compilers rewrite the common exponents.
+Proposal power(Draft& draft, const OpRecord& op) {
+  Proposal operands = from_record(draft, op);
+  if (operands && draft.random().chance(0.5))
+    operands->back() = draft.random().pick<Operand>({2, 2, 3, 4, 0, 1, -1, -2, 0.5, -0.5, 2.0, 1.5});
+  return operands;
+}
+
+/// PyTorch refuses a bound that the dtype cannot hold.
+Proposal clamp(Draft& draft, const OpRecord& op) {
+  const std::optional<ValueId> input = some_tensor(draft);
+  if (!input) return std::nullopt;
+  const auto kind = draft.random().chance(0.25) ? Param::Kind::tensor : Param::Kind::number;
+  OperandList operands{*input};
+  for (const Param& param : std::span(op.params).subspan(1)) {
+    const auto bound =
+        param.fallback && draft.random().chance(0.3) ? param.fallback : second_operand(draft, op, *input, kind);
+    if (!bound) return std::nullopt;
+    operands.push_back(*bound);
+  }
+  return operands;
+}
+
+/// A number, or a tensor of rank 0, to store in `input`.
+Operand filler(Draft& draft, ValueId input) {
+  const DType dtype = draft.type(input).dtype;
+  const std::optional<ValueId> tensor = draft.random().chance(0.2) ? tensor_of(draft, dtype, {}) : std::nullopt;
+  return tensor ? *tensor : some_number(draft, dtype);
+}
+
+Proposal fill(Draft& draft, const OpRecord& /*op*/) {
+  const std::optional<ValueId> input = some_tensor(draft);
+  return input ? Proposal({*input, filler(draft, *input)}) : std::nullopt;
 }
 
 /// An integer divisor must not be zero, nor -1, which overflows.
@@ -54,6 +109,13 @@ Proposal division(Draft& draft, const OpRecord& op) {
   return OperandList{*first, random.between(2, 7) * (type.dtype != DType::u8 && random.chance(0.25) ? -1 : 1)};
 }
 
+Proposal div(Draft& draft, const OpRecord& op) {
+  if (draft.random().chance(0.8)) return from_record(draft, op);
+  Proposal operands = division(draft, op);
+  if (operands) operands->emplace_back(std::string(draft.random().pick({"floor", "trunc"})));
+  return operands;
+}
+
 Proposal where(Draft& draft, const OpRecord& op) {
   const std::optional<ValueId> taken = some_tensor(draft);
   if (!taken) return std::nullopt;
@@ -68,7 +130,7 @@ Proposal masked_fill(Draft& draft, const OpRecord& /*op*/) {
   const std::optional<ValueId> input = some_tensor(draft);
   const std::optional<ValueId> mask = input ? some_mask(draft, *input) : std::nullopt;
   if (!input || !mask) return std::nullopt;
-  return OperandList{*input, *mask, some_number(draft, draft.type(*input).dtype)};
+  return OperandList{*input, *mask, filler(draft, *input)};
 }
 
 Proposal to(Draft& draft, const OpRecord& /*op*/) {
@@ -82,7 +144,16 @@ Proposal to(Draft& draft, const OpRecord& /*op*/) {
 void add_pointwise(Recipes& table) {
   for (const OpRecord& op : all_ops())
     if (op.family == Family::pointwise) table.add(op.name, from_record);
-  table.add({"floor_divide", "remainder"}, division);
+  table.add({"floor_divide", "remainder", "fmod"}, division);
+  table.add("div", div);
+  table.add("pow", power);
+  table.add("round", with_option({-1, 0, 1, 2}));
+  table.add("gelu", with_option({std::string("tanh")}));
+  table.add({"asin", "acos", "atanh"}, after("sin"));
+  table.add("acosh", after("cosh"));
+  table.add("logit", after("sigmoid"));
+  table.add({"clamp", "clamp_min", "clamp_max"}, clamp);
+  table.add("fill", fill);
   table.add("where", where);
   table.add("masked_fill", masked_fill);
   table.add("to", to);

@@ -29,13 +29,49 @@ Term share(Op op, const char* loses) {
   return where(op.x()(loses, op.y()), 0, where(op.x()("eq", op.y()), op.g() / 2, op.g()));
 }
 
-/// On a bound itself, older releases pass the gradient on and newer ones do not.
+/// Releases differ in how they share the gradient on a bound of `clamp`, and in whether a tensor bound stops it at NaN.
 Term inside_bounds(Op op) {
-  const auto within = [&](const char* above, const char* below) {
-    const Term gradient = op.has(1) ? where(op.x()(above, op.operand(1)), op.g(), 0) : op.g();
-    return op.has(2) ? where(op.x()(below, op.operand(2)), gradient, 0) : gradient;
-  };
-  return within("gt", "lt")("either", within("ge", "le"));
+  Term least = op.g();
+  Term most = op.g();
+  for (const int param : {1, 2}) {
+    if (!op.has(param)) continue;
+    least = where(op.x()(param == 1 ? "gt" : "lt", op.operand(param)), least, 0);
+    most = where(op.x()(param == 1 ? "lt" : "gt", op.operand(param)), 0, most);
+  }
+  return least("either", most);
+}
+
+Term below_bounds(Op op) {
+  const Term least = where(op.x()("lt", op.y()), op.g(), 0);
+  const Term most = where(op.x()("gt", op.y()), 0, op.g());
+  if (!op.has(2)) return least("either", most);
+  return where(op.y()("lt", op.operand(2)), least, 0)("either", where(op.y()("gt", op.operand(2)), 0, most));
+}
+
+Term above_bounds(Op op) {
+  const Term least = where(op.x()("gt", op.operand(2)), op.g(), 0);
+  const Term gradient = least("either", where(op.x()("lt", op.operand(2)), 0, op.g()));
+  return op.has(1) ? where(op.y()("gt", op.operand(2)), op.g(), gradient) : gradient;
+}
+
+Term power_by_base(Op op) {
+  const Term y = op.y();
+  // A literal exponent stays one, so that small powers remain products.
+  Operand lowered = y - 1;
+  if (op.operand(1).is<Expr>()) lowered = op.size(1) - 1;
+  if (op.operand(1).is<double>()) lowered = op.operand(1).as<double>() - 1;
+  return where(y("eq", 0), 0, loosely(op.g() * (y * op.x()("pow", lowered))));
+}
+
+Term power_by_exponent(Op op) {
+  const Term flat = op.x()("eq", 0)("logical_and", op.y()("ge", 0));
+  return loosely(op.g() * where(flat, 0, op.result() * op.x()("log")));
+}
+
+/// The origin passes no gradient.
+Term over_squared_radius(Op op, const Term& numerator) {
+  const Term squared = op.x()("square") + op.y()("square");
+  return loosely(op.g() * numerator * where(squared("eq", 0), 0, 1 / squared));
 }
 
 }  // namespace
@@ -57,6 +93,21 @@ void add_pointwise(Rules& table) {
   table.add("tanh", unary([](T, T y) { return 1 - (y * y); }));
   table.add("sigmoid", unary([](T, T y) { return (1 - y) * y; }));
   table.add("erf", unary([](T x, T) { return bell(x, 1) * (2 * inv_sqrtpi); }));
+  table.add("erfc", unary([](T x, T) { return bell(x, 1) * (-2 * inv_sqrtpi); }));
+  table.add("exp2", unary([](T, T y) { return y * std::numbers::ln2; }));
+  table.add("expm1", unary([](T, T y) { return y + 1; }));
+  table.add("log2", unary([](T x, T) { return 1 / (x * std::numbers::ln2); }));
+  table.add("log10", unary([](T x, T) { return 1 / (x * std::numbers::ln10); }));
+  table.add("log1p", unary([](T x, T) { return 1 / (x + 1); }));
+  table.add("tan", unary([](T, T y) { return 1 + (y * y); }));
+  table.add("asin", unary([](T x, T) { return (1 - (x * x))("rsqrt"); }));
+  table.add("acos", unary([](T x, T) { return -(1 - (x * x))("rsqrt"); }));
+  table.add("atan", unary([](T x, T) { return 1 / (1 + (x * x)); }));
+  table.add("sinh", unary([](T x, T) { return x("cosh"); }));
+  table.add("cosh", unary([](T x, T) { return x("sinh"); }));
+  table.add("asinh", unary([](T x, T) { return ((x * x) + 1)("rsqrt"); }));
+  table.add("acosh", unary([](T x, T) { return ((x * x) - 1)("rsqrt"); }));
+  table.add("atanh", unary([](T x, T) { return 1 / (1 - (x * x)); }));
   table.add("gelu", unary(gelu_slope));
 
   table.add("add", partials({same, same}));
@@ -65,12 +116,18 @@ void add_pointwise(Rules& table) {
   table.add("div", partials({[](Op op) { return op.g() / op.y(); },
                              [](Op op) { return loosely(-op.g() * (op.x() / op.y() / op.y())); }}));
   table.add("remainder", partials({same, [](Op op) { return -op.g() * op.x()("floor_divide", op.y()); }}));
+  table.add("fmod", partials({same, [](Op op) { return -op.g() * (op.x() / op.y())("trunc"); }}));
+  table.add("pow", partials({power_by_base, power_by_exponent}));
+  table.add("atan2", partials({[](Op op) { return over_squared_radius(op, op.y()); },
+                               [](Op op) { return over_squared_radius(op, -op.x()); }}));
+  table.add("hypot", partials({[](Op op) { return loosely(op.g() * op.x() / op.result()); },
+                               [](Op op) { return loosely(op.g() * op.y() / op.result()); }}));
   table.add("maximum", partials({[](Op op) { return share(op, "lt"); }, [](Op op) { return share(op, "gt"); }}));
   table.add("minimum", partials({[](Op op) { return share(op, "gt"); }, [](Op op) { return share(op, "lt"); }}));
   table.add("where", partials({nullptr, [](Op op) { return where(op.term(0), op.g(), 0); },
                                [](Op op) { return where(op.term(0), 0, op.g()); }}));
   table.add("masked_fill", partials({[](Op op) { return where(op.term(1), 0, op.g()); }}));
-  table.add("clamp", partials({inside_bounds}));
+  table.add("clamp", partials({inside_bounds, below_bounds, above_bounds}));
   table.add("copy", partials({zero, same}));
 }
 

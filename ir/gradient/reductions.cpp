@@ -39,6 +39,32 @@ Term to_the_winner(Op op) {
   return where(positions(op.builder(), line)("eq", kept(op, op.result(1))), kept(op, op.g()), 0);
 }
 
+/// The product of the others. Zeros are left out of it and counted, since they cannot be divided out.
+Term prod(Op op) {
+  const Term zeros = op.x()("eq", 0);
+  const Term factors = where(zeros, 1, op.x());
+  const Term others = kept(op, op.g() * factors("prod", op.operand(1), op.operand(2))) / factors;
+  return where(sum_along(op, zeros)("eq", zeros), loosely(others), 0);
+}
+
+/// For each element, the sum of it and those after it.
+Term sum_to_the_end(Op op, const Term& terms) {
+  if (terms.rank() == 0) return terms;
+  const int axis = op.axis(1);
+  const Term backwards = (terms.dim(axis) - 1) - op.builder().arange(terms.dim(axis));
+  return terms("index_select", axis, backwards)("cumsum", axis)("index_select", axis, backwards);
+}
+
+/// Elements before the first zero are divided out, that zero is left out, and later ones change nothing.
+Term cumprod(Op op) {
+  const Term zeros = op.x()("eq", 0);
+  const Term zeros_so_far = zeros("cumsum", op.operand(1));
+  const Term first_zero = zeros("logical_and", zeros_so_far("eq", 1));
+  const Term before = sum_to_the_end(op, op.g() * op.result()) / op.x();
+  const Term at = sum_to_the_end(op, op.g() * where(first_zero, 1, op.x())("cumprod", op.operand(1)));
+  return loosely(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)));
+}
+
 Term softmax(Op op) {
   const Term y = op.result();
   return loosely((op.g() - sum_along(op, op.g() * y)) * y);
@@ -71,6 +97,9 @@ void add_reductions(Rules& table) {
   table.add("mean", partials({mean}));
   table.add({"amax", "amin"}, partials({shared_among_ties}));
   table.add({"max", "min"}, partials({to_the_winner}));
+  table.add("prod", partials({prod}));
+  table.add("cumsum", partials({[](Op op) { return sum_to_the_end(op, op.g()); }}));
+  table.add("cumprod", partials({cumprod}));
   table.add("softmax", partials({softmax}));
   table.add("log_softmax", partials({log_softmax}));
   table.add("matmul", matmul);

@@ -80,7 +80,7 @@ void Tape::write(ValueId destination, const Term& value) {
 std::vector<Term> Tape::emit(Node node) {
   bool on_path = false;
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
-  if (on_path && !rules()[*node.op] && node.op->composite) {
+  if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
     infer(*graph_, node);
     if (const std::shared_ptr<const Region> expansion = node.expansion) {
       // The expansion was built just now on copies, so its steps need none of our mappings.

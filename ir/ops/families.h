@@ -6,7 +6,9 @@
 namespace shapefuzz::ops {
 
 std::vector<OpRecord> pointwise();
+std::vector<OpRecord> arithmetic();
 std::vector<OpRecord> reductions();
+std::vector<OpRecord> order();
 std::vector<OpRecord> views();
 std::vector<OpRecord> creation();
 std::vector<OpRecord> indexing();

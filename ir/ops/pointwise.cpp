@@ -1,64 +1,129 @@
-// Ops that broadcast their operands and work element by element.
-#include "ir/ops/families.h"
+// The primitives that broadcast their operands and work element by element.
+#include <cmath>
+#include <numbers>
+
+#include "ir/ops/formula.h"
 
 namespace shapefuzz::ops {
 namespace {
 
-using Tier = Promotion::Tier;
+using Infer = void (*)(Inference&);
 
-int arity(const Inference& in) { return static_cast<int>(in.node().operands.size()); }
+DType promoted_all(const Inference& in) { return promoted(in, 0, static_cast<int>(in.node().operands.size())); }
 
-DType promoted(const Inference& in, int first = 0) {
-  Promotion promotion;
-  for (int i = first; i < arity(in); ++i) {
-    if (!in.has(i)) continue;
-    const Tier tensor_tier = in.is_tensor(i) && in.rank(i) > 0 ? Tier::dimensioned : Tier::zero_dim;
-    promotion.add(in.dtype(i), in.is_tensor(i) ? tensor_tier : Tier::python_scalar);
-  }
-  return promotion.result();
-}
+void keeps_dtype(Inference& in) { in.result(in.compute_in(promoted_all(in)), broadcast_all(in)); }
 
-Dims broadcast_all(Inference& in) {
-  std::optional<Dims> dims;
-  for (int i = 0; i < arity(in); ++i)
-    if (in.is_tensor(i)) dims = dims ? in.broadcast(*dims, in.dims(i)) : in.dims(i);
-  if (!dims) invalid("needs a tensor among its operands");
-  return *dims;
-}
-
-void keeps_dtype(Inference& in) { in.result(in.compute_in(promoted(in)), broadcast_all(in)); }
-
-void gives_float(Inference& in) {
-  const DType dtype = promoted(in);
-  in.result(in.compute_in(is_float(dtype) ? dtype : DType::f32), broadcast_all(in));
-}
+void gives_float(Inference& in) { in.result(in.compute_in(floating(promoted_all(in))), broadcast_all(in)); }
 
 void gives_bool(Inference& in) {
-  in.compute_in(promoted(in));
+  in.compute_in(promoted_all(in));
   in.result(DType::boolean, broadcast_all(in));
+}
+
+void like_input(Inference& in) { in.result(in.dtype(0), in.dims(0)); }
+
+void addition(Inference& in) {
+  constexpr int alpha = 2;
+  const DType dtype = in.compute_in(promoted(in, 0, alpha));
+  Dims dims = broadcast_all(in);
+  if (in.operand(alpha) == Operand(1)) {
+    in.result(dtype, std::move(dims));
+    return;
+  }
+  if (in.dtype(alpha) == DType::boolean ? dtype != DType::boolean : is_float(in.dtype(alpha)) && !is_float(dtype))
+    invalid("an `alpha` of {} cannot scale {}", name_of(in.dtype(alpha)), name_of(dtype));
+  const Term scaled = converted(in, 1, dtype) * stored(in, alpha, dtype);
+  in.result(converted(in, 0, dtype)(in.node().op->name, scaled));
 }
 
 void subtraction(Inference& in) {
   if (in.dtype(0) == DType::boolean || in.dtype(1) == DType::boolean) invalid("is not defined for bool operands");
+  addition(in);
+}
+
+void division(Inference& in) {
+  if (!in.has(2)) {
+    gives_float(in);
+    return;
+  }
+  const std::string& mode = in.text(2);
+  if (mode != "floor" && mode != "trunc") invalid("`rounding_mode` must be \"floor\" or \"trunc\", not \"{}\"", mode);
+  broadcast_all(in);
+  const DType dtype = in.compute_in(promoted(in, 0, 2));
+  const Term x = converted(in, 0, dtype);
+  const Operand y = in.is_tensor(1) ? converted(in, 1, dtype) : in.operand(1);
+  if (mode == "floor")
+    in.result(x("floor_divide", y));
+  else
+    in.result(is_float(dtype) ? (x / y)("trunc") : (x - x("fmod", y))("floor_divide", y));
+}
+
+void power(Inference& in) {
+  const DType dtype = promoted_all(in);
+  if (dtype == DType::boolean && in.is_tensor(1)) invalid("is not defined for bool");
+  if (!is_float(dtype) && in.operand(1).is<Expr>()) {
+    in.require_at_most(0, in.size(1), "an integer cannot be raised to a negative number");
+    in.require_at_most(in.size(1), info(dtype).range.hi, "the exponent must fit in the dtype");
+  }
   keeps_dtype(in);
+}
+
+void round(Inference& in) {
+  if (!in.has(1)) {
+    like_input(in);
+    return;
+  }
+  if (!is_float(in.dtype(0))) invalid("takes `decimals` only for floats");
+  const auto decimals = static_cast<double>(in.constant(1));
+  const Term x = widened(in.term(0));
+  const double scale = std::pow(10.0, std::abs(decimals));
+  in.result((decimals < 0 ? (x / scale)("round") * scale : (x * scale)("round") / scale).to(in.dtype(0)));
+}
+
+void gelu(Inference& in) {
+  if (in.text(1) == "none") {
+    like_input(in);
+    return;
+  }
+  if (in.text(1) != "tanh") invalid("`approximate` must be \"none\" or \"tanh\", not \"{}\"", in.text(1));
+  const Term x = widened(in.term(0));
+  const Term inner = (x + (x("pow", 3) * 0.044715)) * std::sqrt(2 / std::numbers::pi);
+  in.result((x * 0.5 * (inner("tanh") + 1)).to(in.dtype(0)));
 }
 
 void where(Inference& in) {
   if (in.dtype(0) != DType::boolean) invalid("the condition must be bool, not {}", name_of(in.dtype(0)));
-  in.result(in.compute_in(promoted(in, 1)), broadcast_all(in));
+  if (!in.node().out.empty() && !(in.is_tensor(1) && in.is_tensor(2))) invalid("takes only tensors beside `out`");
+  in.result(in.compute_in(promoted(in, 1, 3)), broadcast_all(in));
 }
 
 void clamp(Inference& in) {
   if (!in.has(1) && !in.has(2)) invalid("needs `min` or `max`");
+  const bool by_one_tensor = in.has(1) != in.has(2) && (in.is_tensor(1) || in.is_tensor(2));
+  if (promoted_all(in) == DType::boolean && !by_one_tensor) invalid("is not defined for bool");
+  if (in.has(1) && in.has(2) && in.is_tensor(1) != in.is_tensor(2))
+    invalid("`min` and `max` must both be tensors or both be numbers");
   keeps_dtype(in);
 }
 
 void masked_fill(Inference& in) {
   if (in.dtype(1) != DType::boolean) invalid("the mask must be bool, not {}", name_of(in.dtype(1)));
-  in.result(in.dtype(0), broadcast_all(in));
+  if (!in.is_tensor(2)) {
+    in.result(in.dtype(0), broadcast_all(in));
+    return;
+  }
+  require_rank(in, 2, 0);
+  in.result(in.term(1)("where", converted(in, 2, in.dtype(0)), in.term(0)));
 }
 
-void like_input(Inference& in) { in.result(in.dtype(0), in.dims(0)); }
+void fill(Inference& in) {
+  if (!in.is_tensor(1)) {
+    like_input(in);
+    return;
+  }
+  require_rank(in, 1, 0);
+  in.result(in.term(0)("copy", in.term(1)));
+}
 
 void copy(Inference& in) {
   in.require_broadcastable(in.dims(1), in.dims(0));
@@ -72,41 +137,28 @@ void to(Inference& in) {
     in.result(in.dtype(1), in.dims(0));
 }
 
-OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), DTypeSet dtypes,
+OpRecord op(std::string_view name, std::vector<Param> params, Infer infer, DTypeSet dtypes, Forms forms = all_forms,
             TorchSpellings torch = {}) {
-  return {.name = name,
-          .family = Family::pointwise,
-          .params = std::move(params),
-          .infer = infer,
-          .dtypes = dtypes,
-          .has_in_place = true,
-          .torch = std::move(torch)};
+  return primitive(Family::pointwise, name, std::move(params), infer, dtypes, forms, std::move(torch));
 }
 
-OpRecord unary(std::string_view name, void (*infer)(Inference&), DTypeSet dtypes, std::string_view symbol = {}) {
-  return op(name, {tensor()}, infer, dtypes, {.symbol = symbol});
+OpRecord unary(std::string_view name, Infer infer, DTypeSet dtypes, std::string_view symbol = {}) {
+  return op(name, {tensor()}, infer, dtypes, all_forms, {.symbol = symbol});
 }
-
-OpRecord math(std::string_view name) { return unary(name, gives_float, dtypes::floats); }
 
 /// Takes a number on either side, as in `2 - x`.
-OpRecord arithmetic(std::string_view name, void (*infer)(Inference&), DTypeSet dtypes, std::string_view symbol,
-                    std::string_view symbol_in_place) {
-  return op(name, {value("input"), value("other")}, infer, dtypes,
-            {.symbol = symbol, .symbol_in_place = symbol_in_place});
+OpRecord arithmetic(std::string_view name, std::vector<Param> options, Infer infer, DTypeSet dtypes,
+                    std::string_view symbol, std::string_view symbol_in_place) {
+  options.insert(options.begin(), {value("input"), value("other")});
+  return op(name, std::move(options), infer, dtypes, all_forms, {.symbol = symbol, .symbol_in_place = symbol_in_place});
 }
 
-OpRecord binary(std::string_view name, void (*infer)(Inference&), DTypeSet dtypes, std::string_view symbol) {
-  return op(name, {tensor(), value("other")}, infer, dtypes, {.symbol = symbol});
+OpRecord binary(std::string_view name, Infer infer, DTypeSet dtypes, std::string_view symbol) {
+  return op(name, {tensor(), value("other")}, infer, dtypes, all_forms, {.symbol = symbol});
 }
 
-OpRecord of_two_tensors(std::string_view name, void (*infer)(Inference&)) {
-  return op(name, {tensor(), tensor("other")}, infer, dtypes::all);
-}
-
-OpRecord without_in_place(OpRecord record) {
-  record.has_in_place = false;
-  return record;
+OpRecord of_two_tensors(std::string_view name, Infer infer, DTypeSet dtypes, Forms forms = all_forms) {
+  return op(name, {tensor(), tensor("other")}, infer, dtypes, forms);
 }
 
 OpRecord moving_data(OpRecord record) {
@@ -114,68 +166,68 @@ OpRecord moving_data(OpRecord record) {
   return record;
 }
 
-TorchSpellings functional(std::string_view name) {
-  return {.function = "torch.nn.functional." + std::string(name), .method = false};
-}
-
 }  // namespace
 
 std::vector<OpRecord> pointwise() {
-  return {
+  const Param alpha = number("alpha") | 1;
+  std::vector<OpRecord> records{
       unary("neg", keeps_dtype, dtypes::numbers, "-{0}"),
       unary("abs", keeps_dtype, dtypes::numbers),
       unary("sign", keeps_dtype, dtypes::all),
-      unary("relu", keeps_dtype, dtypes::numbers),
+      op("relu", {tensor()}, keeps_dtype, dtypes::numbers, in_place),
       unary("floor", keeps_dtype, dtypes::numbers),
       unary("ceil", keeps_dtype, dtypes::numbers),
       unary("trunc", keeps_dtype, dtypes::numbers),
-      unary("round", keeps_dtype, dtypes::numbers),
+      op("round", {tensor(), constant("decimals") | None{}}, round, dtypes::numbers),
       unary("bitwise_not", keeps_dtype, dtypes::integral, "~{0}"),
       unary("logical_not", gives_bool, dtypes::all),
-      without_in_place(unary("isnan", gives_bool, dtypes::all)),
-      math("exp"),
-      math("log"),
-      math("sqrt"),
-      math("rsqrt"),
-      math("reciprocal"),
-      math("sin"),
-      math("cos"),
-      math("tanh"),
-      math("erf"),
-      math("sigmoid"),
-      without_in_place(op("gelu", {tensor()}, keeps_dtype, dtypes::floats, functional("gelu"))),
+      op("isnan", {tensor()}, gives_bool, dtypes::all, plain),
+      op("signbit", {tensor()}, gives_bool, dtypes::all, out),
+      op("gelu", {tensor(), text("approximate") | std::string("none")}, gelu, dtypes::floats, out, functional("gelu")),
 
-      arithmetic("add", keeps_dtype, dtypes::all, "{0} + {1}", "{0} += {1}"),
-      arithmetic("sub", subtraction, dtypes::numbers, "{0} - {1}", "{0} -= {1}"),
-      arithmetic("mul", keeps_dtype, dtypes::all, "{0} * {1}", "{0} *= {1}"),
-      arithmetic("div", gives_float, dtypes::floats, "{0} / {1}", "{0} /= {1}"),
+      arithmetic("add", {alpha}, addition, dtypes::all, "{0} + {1}", "{0} += {1}"),
+      arithmetic("sub", {alpha}, subtraction, dtypes::numbers, "{0} - {1}", "{0} -= {1}"),
+      arithmetic("mul", {}, keeps_dtype, dtypes::all, "{0} * {1}", "{0} *= {1}"),
+      arithmetic("div", {text("rounding_mode") | None{}}, division, dtypes::numbers, "{0} / {1}", "{0} /= {1}"),
+      op("pow", {value("input"), value("exponent")}, power, dtypes::all, all_forms,
+         {.symbol = "{0} ** {1}", .symbol_in_place = "{0} **= {1}"}),
       binary("floor_divide", keeps_dtype, dtypes::numbers, "{0} // {1}"),
       binary("remainder", keeps_dtype, dtypes::numbers, "{0} % {1}"),
+      binary("fmod", keeps_dtype, dtypes::numbers, {}),
       binary("bitwise_and", keeps_dtype, dtypes::integral, "{0} & {1}"),
       binary("bitwise_or", keeps_dtype, dtypes::integral, "{0} | {1}"),
       binary("bitwise_xor", keeps_dtype, dtypes::integral, "{0} ^ {1}"),
+      binary("bitwise_left_shift", keeps_dtype, dtypes::integers, "{0} << {1}"),
+      binary("bitwise_right_shift", keeps_dtype, dtypes::integers, "{0} >> {1}"),
       binary("eq", gives_bool, dtypes::all, "{0} == {1}"),
       binary("ne", gives_bool, dtypes::all, "{0} != {1}"),
       binary("lt", gives_bool, dtypes::all, "{0} < {1}"),
       binary("le", gives_bool, dtypes::all, "{0} <= {1}"),
       binary("gt", gives_bool, dtypes::all, "{0} > {1}"),
       binary("ge", gives_bool, dtypes::all, "{0} >= {1}"),
-      without_in_place(of_two_tensors("maximum", keeps_dtype)),
-      without_in_place(of_two_tensors("minimum", keeps_dtype)),
-      of_two_tensors("logical_and", gives_bool),
-      of_two_tensors("logical_or", gives_bool),
+      of_two_tensors("maximum", keeps_dtype, dtypes::all, out),
+      of_two_tensors("minimum", keeps_dtype, dtypes::all, out),
+      of_two_tensors("atan2", gives_float, dtypes::floats),
+      of_two_tensors("hypot", keeps_dtype, dtypes::floats),
+      of_two_tensors("logical_and", gives_bool, dtypes::all),
+      of_two_tensors("logical_or", gives_bool, dtypes::all),
 
-      without_in_place(
-          op("where", {tensor("condition"), value("input"), value("other")}, where, dtypes::all, {.method = false})),
-      op("clamp", {tensor(), number("min") | None{}, number("max") | None{}}, clamp, dtypes::numbers),
-      op("masked_fill", {tensor(), tensor("mask"), number("value")}, masked_fill, dtypes::all),
-      op("fill", {tensor(), number("value")}, like_input, dtypes::all,
-         {.function = "torch.full_like", .method = false, .symbol_in_place = "{0}[...] = {1}"}),
-      op("copy", {tensor(), tensor("src")}, copy, dtypes::all,
+      op("where", {tensor("condition"), value("input"), value("other")}, where, dtypes::all, out, {.method = false}),
+      op("clamp", {tensor(), value("min") | None{}, value("max") | None{}}, clamp, dtypes::all),
+      op("masked_fill", {tensor(), tensor("mask"), value("value")}, masked_fill, dtypes::all, in_place),
+      op("fill", {tensor(), value("value")}, fill, dtypes::all, in_place,
+         {.method = false, .symbol_in_place = "{0}[...] = {1}"}),
+      op("copy", {tensor(), tensor("src")}, copy, dtypes::all, in_place,
          {.function = "torch.empty_like({0}).copy_({1})", .method = false}),
-      moving_data(without_in_place(unary("clone", like_input, dtypes::all))),
-      without_in_place(op("to", {tensor(), dtype()}, to, dtypes::all, {.function = "{0}.to({1})"})),
+      moving_data(op("clone", {tensor()}, like_input, dtypes::all, plain)),
+      op("to", {tensor(), dtype()}, to, dtypes::all, plain, {.function = "{0}.to({1})"}),
   };
+  for (const std::string_view name :
+       {"exp",        "exp2",  "expm1", "log",   "log2", "log10", "log1p",  "sqrt", "rsqrt",
+        "reciprocal", "sin",   "cos",   "tan",   "asin", "acos",  "atan",   "sinh", "cosh",
+        "tanh",       "asinh", "acosh", "atanh", "erf",  "erfc",  "sigmoid"})
+    records.push_back(unary(name, gives_float, dtypes::floats));
+  return records;
 }
 
 }  // namespace shapefuzz::ops

@@ -21,6 +21,23 @@ bool is_reserved(std::string_view name) {
   return words.contains(name) || name.starts_with("__");
 }
 
+/// Older releases take `keepdim` only beside a `dim`, and `sum` takes `out` only there.
+bool needs_dim(const Node& node, const Param& param) {
+  const auto keepdim = std::ranges::find(node.op->params, "keepdim", &Param::name);
+  if (param.name != "dim" || keepdim == node.op->params.end()) return false;
+  return node.operands[keepdim - node.op->params.begin()].as<bool>() ||
+         (!node.out.empty() && param.kind == Param::Kind::constants);
+}
+
+/// `a + b` has no place for an `alpha`.
+bool has_room_for_options(const Node& node, std::string_view symbol) {
+  for (size_t i = 0; i < node.operands.size(); ++i)
+    if (node.operands[i] != node.op->params[i].fallback.value_or(node.operands[i]) &&
+        symbol.find(fmt::format("{{{}}}", i)) == std::string_view::npos)
+      return false;
+  return !symbol.empty();
+}
+
 class ModelWriter {
  public:
   explicit ModelWriter(const Case& test) : test_(&test), graph_(test.graph), used_(graph_.values.size()) {
@@ -185,19 +202,16 @@ class ModelWriter {
     std::vector<std::string> items;
     for (size_t i = first; i < node.operands.size(); ++i) {
       const Param& param = node.op->params[i];
-      // Older releases take `keepdim` only beside a `dim`.
-      const bool needed =
-          param.name == "dim" && node.op->params.back().name == "keepdim" && node.operands.back().as<bool>();
       if (!param.fallback)
         items.push_back(operand(node.operands[i]));
-      else if (node.operands[i] != *param.fallback || needed)
+      else if (node.operands[i] != *param.fallback || needs_dim(node, param))
         items.push_back(fmt::format("{}={}", param.name, operand(node.operands[i])));
     }
     return fmt::to_string(fmt::join(items, ", "));
   }
 
-  /// Besides operands by number, a pattern can use `{axis}`, the `:, ` before an index, `{range}`, a slice, and
-  /// `{subscripts}`, the list of indices that is the second operand.
+  /// Besides operands by number, a pattern can use `{axis}`, the `:, ` before an index, `{range}`, a slice,
+  /// `{subscripts}`, the list of indices that is the second operand, and `{rest}`, the arguments after the first.
   std::string field(const Node& node, std::string_view name, bool beside_operator) const {
     const NodeView view(graph_, node);
     if (name == "axis") return fmt::to_string(fmt::join(std::vector<std::string_view>(view.axis(1), ":, "), ""));
@@ -207,13 +221,15 @@ class ModelWriter {
         items.push_back(item.is<None>() ? ":" : operand(item));
       return fmt::to_string(fmt::join(items, ", "));
     }
+    if (name == "rest") return arguments(node, 1);
     if (name == "range") {
       const auto bound = [&](int param) { return view.has(param) ? operand(view.operand(param)) : ""; };
       return bound(2) + ":" + bound(3) + (view.constant(4) == 1 ? "" : ":" + bound(4));
     }
     const Operand& given = node.operands.at(name.front() - '0');
     const std::string text = operand(given);
-    const bool compound = given.is<Expr>() && text.find(' ') != std::string::npos;
+    // `-2 ** x` would negate the power.
+    const bool compound = (given.is<Expr>() && text.find(' ') != std::string::npos) || (name == "0" && text[0] == '-');
     return beside_operator && compound ? "(" + text + ")" : text;
   }
 
@@ -254,7 +270,10 @@ class ModelWriter {
     const bool on_tensor = NodeView(graph_, node).is_tensor(0);
     // An op with a special function and an in-place symbol, such as `x[mask] = v`, has no method of its own name.
     const bool symbol_only = node.in_place ? !torch.method && torch.function.starts_with('{') : !on_tensor;
-    if (!symbol.empty() && (node.spelling == Spelling::symbol || symbol_only)) return filled(node, symbol);
+    if (has_room_for_options(node, symbol) && (node.spelling == Spelling::symbol || symbol_only))
+      return filled(node, symbol);
+    if (node.in_place && torch.function.starts_with("torch.nn.functional."))
+      return fmt::format("{}({}, inplace=True)", torch.function, arguments(node, 0));
     if (node.in_place)
       return fmt::format("{}.{}_({})", operand(node.operands[0]), torch.method_name, arguments(node, 1));
     if (node.spelling == Spelling::method && torch.method && on_tensor)

@@ -111,6 +111,10 @@ void is_nan(Evaluation& op) {
   op.result(std::move(x));
 }
 
+/// The sign of NaN is not promised.
+Range sign_bit(Interval x) { return x.is_nan() ? undecided : verdict(std::signbit(x.hi), std::signbit(x.lo)); }
+Range sign_bit(Range x) { return verdict(x.hi < 0, x.lo < 0); }
+
 void choose(Evaluation& op, int condition_param, const Elements& taken, Elements other) {
   const Elements condition = op.read(condition_param, DType::boolean, op.result_shape());
   for (size_t i = 0; i < other.size(); ++i) {
@@ -125,10 +129,11 @@ Elements filled(const Evaluation& op, int param) {
   return Elements(element_count(op.result_shape()), op.stored_number(param, op.compute_dtype()));
 }
 
-void where(Evaluation& op) {
-  const auto read = [&](int param) { return op.is_tensor(param) ? op.read(param) : filled(op, param); };
-  choose(op, 0, read(1), read(2));
+Elements read_or_store(const Evaluation& op, int param) {
+  return op.is_tensor(param) ? op.read(param) : filled(op, param);
 }
+
+void where(Evaluation& op) { choose(op, 0, read_or_store(op, 1), read_or_store(op, 2)); }
 
 /// PyTorch defines `number / x` as `x.reciprocal() * number`, which rounds twice.
 void divide(Evaluation& op) {
@@ -138,14 +143,19 @@ void divide(Evaluation& op) {
   (op.is_tensor(0) ? binary(&Reals::div) : binary(of_number))(op);
 }
 
+void power(Evaluation& op) {
+  const bool by_number = !op.is_tensor(1) && is_float(op.compute_dtype());
+  (by_number ? binary(&Reals::pow_by_number) : binary([](const auto& in, auto a, auto b) { return in.pow(a, b); }))(op);
+}
+
 void clamp(Evaluation& op) {
   Elements x = op.read(0);
   with_arithmetic(op, [&](const auto& arithmetic, auto set) {
     for (const int param : {1, 2}) {
       if (!op.has(param)) continue;
-      const auto bound = set(op.stored_number(param, op.compute_dtype()));
-      for (Element& element : x)
-        element = param == 1 ? arithmetic.maximum(set(element), bound) : arithmetic.minimum(set(element), bound);
+      const Elements bound = read_or_store(op, param);
+      for (size_t i = 0; i < x.size(); ++i)
+        x[i] = param == 1 ? arithmetic.maximum(set(x[i]), set(bound[i])) : arithmetic.minimum(set(x[i]), set(bound[i]));
     }
   });
   op.result(std::move(x));
@@ -172,6 +182,7 @@ void add_pointwise(Evaluators& table) {
   table.add("bitwise_not", unary(&Integers::bitwise_not));
   table.add("logical_not", logical_not);
   table.add("isnan", is_nan);
+  table.add("signbit", unary([](const auto&, auto x) { return sign_bit(x); }));
   table.add("exp", unary(&Reals::exp));
   table.add("log", unary(&Reals::log));
   table.add("sqrt", unary(&Reals::sqrt));
@@ -181,6 +192,21 @@ void add_pointwise(Evaluators& table) {
   table.add("cos", unary(&Reals::cos));
   table.add("tanh", unary(&Reals::tanh));
   table.add("erf", unary(&Reals::erf));
+  table.add("erfc", unary(&Reals::erfc));
+  table.add("exp2", unary(&Reals::exp2));
+  table.add("expm1", unary(&Reals::expm1));
+  table.add("log2", unary(&Reals::log2));
+  table.add("log10", unary(&Reals::log10));
+  table.add("log1p", unary(&Reals::log1p));
+  table.add("tan", unary(&Reals::tan));
+  table.add("asin", unary(&Reals::asin));
+  table.add("acos", unary(&Reals::acos));
+  table.add("atan", unary(&Reals::atan));
+  table.add("sinh", unary(&Reals::sinh));
+  table.add("cosh", unary(&Reals::cosh));
+  table.add("asinh", unary(&Reals::asinh));
+  table.add("acosh", unary(&Reals::acosh));
+  table.add("atanh", unary(&Reals::atanh));
   table.add("sigmoid", unary(&Reals::sigmoid));
   table.add("gelu", unary(&Reals::gelu));
 
@@ -190,11 +216,17 @@ void add_pointwise(Evaluators& table) {
   table.add("div", divide);
   table.add("floor_divide", binary([](const auto& in, auto a, auto b) { return in.floor_divide(a, b); }, read_divisor));
   table.add("remainder", binary([](const auto& in, auto a, auto b) { return in.remainder(a, b); }, read_divisor));
+  table.add("fmod", binary([](const auto& in, auto a, auto b) { return in.fmod(a, b); }, read_divisor));
+  table.add("pow", power);
+  table.add("atan2", binary(&Reals::atan2));
+  table.add("hypot", binary(&Reals::hypot));
   table.add("maximum", binary([](const auto& in, auto a, auto b) { return in.maximum(a, b); }));
   table.add("minimum", binary([](const auto& in, auto a, auto b) { return in.minimum(a, b); }));
   table.add("bitwise_and", binary(&Integers::bitwise_and));
   table.add("bitwise_or", binary(&Integers::bitwise_or));
   table.add("bitwise_xor", binary(&Integers::bitwise_xor));
+  table.add("bitwise_left_shift", binary(&Integers::shift_left, read_rounding_numbers));
+  table.add("bitwise_right_shift", binary(&Integers::shift_right, read_rounding_numbers));
   table.add("logical_and", logical(Integers::minimum));
   table.add("logical_or", logical(Integers::maximum));
   table.add("eq", comparison([](auto a, auto b) { return equal(a, b); }));

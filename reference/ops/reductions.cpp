@@ -1,53 +1,10 @@
 #include <algorithm>
 
 #include "reference/ops/families.h"
+#include "reference/ops/rows.h"
 
 namespace shapefuzz::reference {
 namespace {
-
-using Row = std::span<Element>;
-
-/// The first operand in the compute dtype, with its reduced axes last, so that each result has one row.
-class Rows {
- public:
-  explicit Rows(const Evaluation& op) {
-    const Shape shape = op.tensor(0).shape();
-    const std::vector<bool> reduced = op.reduced_axes(1);
-    for (const bool last : {false, true}) {
-      for (int axis = 0; axis < op.rank(0); ++axis) {
-        if (reduced[axis] != last) continue;
-        order_.push_back(axis);
-        (last ? length_ : count_) *= shape[axis];
-      }
-    }
-    elements_ =
-        Tensor::dense(op.compute_dtype(), shape, op.read(0, op.compute_dtype(), shape)).permuted(order_).elements();
-  }
-
-  template <class Reduce>
-  Elements reduce(Reduce reduce) {
-    Elements results(count_);
-    for (int64_t i = 0; i < count_; ++i) results[i] = reduce(row(i));
-    return results;
-  }
-
-  /// `update` changes each row in place. The result has the axes of the operand.
-  template <class Update>
-  Elements transform(const Evaluation& op, Update update) {
-    for (int64_t i = 0; i < count_; ++i) update(row(i));
-    const Tensor result = Tensor::dense(op.compute_dtype(), op.result_shape(), Elements(elements_.size()));
-    result.permuted(order_).assign(elements_);
-    return std::move(result.storage->elements);
-  }
-
- private:
-  Row row(int64_t index) { return Row(elements_).subspan(index * length_, length_); }
-
-  std::vector<int> order_;
-  Elements elements_;
-  int64_t count_ = 1;
-  int64_t length_ = 1;
-};
 
 Interval sum_of(Row row, DType dtype) {
   Sum sum(working_dtype(dtype));
@@ -55,13 +12,46 @@ Interval sum_of(Row row, DType dtype) {
   return sum.total();
 }
 
-void sum(Evaluation& op) {
-  const DType dtype = op.compute_dtype();
-  op.result(Rows(op).reduce([&](Row row) -> Element {
-    if (is_float(dtype)) return round_outward(dtype, sum_of(row, dtype));
-    Range total{0, 0};
-    for (const Element& element : row) total = Integers(dtype).add(total, element.integer());
-    return total;
+/// A sum or a product in the op's compute dtype, one element at a time.
+template <class Accumulator>
+class Running {
+ public:
+  /// Floats accumulate in `partial_dtype` or better.
+  Running(DType dtype, DType partial_dtype) : dtype_(dtype), real_(partial_dtype) {}
+
+  void add(Element element) {
+    if (is_float(dtype_))
+      real_.add(element.real());
+    else
+      integer_ = (Integers(dtype_).*(multiplies ? &Integers::mul : &Integers::add))(integer_, element.integer());
+  }
+  Element total() const { return is_float(dtype_) ? Element(round_outward(dtype_, real_.total())) : integer_; }
+
+ private:
+  static constexpr bool multiplies = std::is_same_v<Accumulator, Product>;
+
+  DType dtype_;
+  Accumulator real_;
+  Range integer_ = multiplies ? Range{1, 1} : Range{0, 0};
+};
+
+template <class Accumulator>
+void total(Evaluation& op, DType partial_dtype) {
+  op.result(Rows(op).reduce([&](Row row) {
+    Running<Accumulator> running(op.compute_dtype(), partial_dtype);
+    for (const Element& element : row) running.add(element);
+    return running.total();
+  }));
+}
+
+template <class Accumulator>
+void scan(Evaluation& op) {
+  op.result(Rows(op).transform([&](Row row) {
+    Running<Accumulator> running(op.compute_dtype(), working_dtype(op.compute_dtype()));
+    for (Element& element : row) {
+      running.add(element);
+      element = running.total();
+    }
   }));
 }
 
@@ -159,7 +149,7 @@ template <bool logarithm>
 void softmax(Evaluation& op) {
   // PyTorch's kernels for the half types round the steps as well as the result.
   const Reals reals(op.compute_dtype(), op.frame().profile());
-  op.result(Rows(op).transform(op, [&](Row row) {
+  op.result(Rows(op).transform([&](Row row) {
     const Interval total = center(row, reals, op.compute_dtype());
     for (Element& element : row) {
       const Interval x = element.real();
@@ -171,7 +161,11 @@ void softmax(Evaluation& op) {
 }  // namespace
 
 void add_reductions(Evaluators& table) {
-  table.add("sum", sum);
+  table.add("sum", [](Evaluation& op) { total<Sum>(op, working_dtype(op.compute_dtype())); });
+  // PyTorch keeps the partial products of a half type in that type.
+  table.add("prod", [](Evaluation& op) { total<Product>(op, op.compute_dtype()); });
+  table.add("cumsum", scan<Sum>);
+  table.add("cumprod", scan<Product>);
   table.add("mean", mean);
   table.add("amax", extreme_value<Extreme::largest>);
   table.add("amin", extreme_value<Extreme::smallest>);
