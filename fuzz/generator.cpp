@@ -14,7 +14,9 @@ constexpr int max_failures_in_a_row = 100;
 const Recipes& recipes() {
   static const Recipes table = [] {
     Recipes all;
-    for (const auto add : {add_pointwise, add_reductions, add_views, add_creation, add_indexing}) add(all);
+    for (const auto add :
+         {add_pointwise, add_reductions, add_linear_algebra, add_losses, add_views, add_creation, add_indexing})
+      add(all);
     return all;
   }();
   return table;

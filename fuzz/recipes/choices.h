@@ -12,6 +12,8 @@ using Recipes = OpTable<Recipe>;
 
 void add_pointwise(Recipes& table);
 void add_reductions(Recipes& table);
+void add_linear_algebra(Recipes& table);
+void add_losses(Recipes& table);
 void add_views(Recipes& table);
 void add_creation(Recipes& table);
 void add_indexing(Recipes& table);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "fuzz/recipes/choices.h"
 
 namespace shapefuzz::fuzz {
@@ -27,7 +29,8 @@ Proposal from_record(Draft& draft, const OpRecord& op) {
   OperandList operands{*first};
   for (const Param& param : std::span(op.params).subspan(1)) {
     const bool is_drawn = param.kind == Param::Kind::number || param.kind == Param::Kind::value;
-    const bool is_default = param.fallback && (!is_drawn || draft.random().chance(param.name == "alpha" ? 0.8 : 0.3));
+    const bool is_default =
+        param.fallback && (!is_drawn || draft.random().chance(param.fallback == Operand(1) ? 0.8 : 0.3));
     const std::optional<Operand> next = is_default ? param.fallback : second_operand(draft, op, *first, param.kind);
     if (!next) return std::nullopt;
     operands.push_back(*next);
@@ -133,6 +136,32 @@ Proposal masked_fill(Draft& draft, const OpRecord& /*op*/) {
   return OperandList{*input, *mask, filler(draft, *input)};
 }
 
+Proposal prelu(Draft& draft, const OpRecord& op) {
+  const std::optional<ValueId> input = some_tensor(draft, op.dtypes);
+  if (!input) return std::nullopt;
+  const Type type = draft.type(*input);
+  const auto weight = tensor_of(draft, type.dtype, {type.rank() > 1 && draft.random().chance(0.7) ? type.dims[1] : 1});
+  return weight ? Proposal({*input, *weight}) : std::nullopt;
+}
+
+Proposal glu(Draft& draft, const OpRecord& op) {
+  std::optional<ValueId> input = some_tensor(draft, op.dtypes, 1);
+  if (!input) return std::nullopt;
+  const int axis = some_axis(draft, draft.type(*input).rank());
+  if (draft.random().chance(0.5)) input = helper(draft, "cat", {OperandList{*input, *input}, axis});
+  return input ? Proposal({*input, axis}) : std::nullopt;
+}
+
+/// For parameters that only some values are valid for, which a symbolic number could leave.
+Proposal with_literals(Draft& draft, const OpRecord& op) {
+  Proposal operands = from_record(draft, op);
+  if (!operands) return std::nullopt;
+  const auto is_symbolic = [](const Operand& x) {
+    return x.is<ValueId>() || (x.is<Expr>() && !x.as<Expr>().constant());
+  };
+  return std::ranges::any_of(std::span(*operands).subspan(1), is_symbolic) ? std::nullopt : operands;
+}
+
 Proposal to(Draft& draft, const OpRecord& /*op*/) {
   const std::optional<ValueId> input = some_tensor(draft);
   const std::optional<DType> dtype = some_dtype(draft, dtypes::all);
@@ -153,6 +182,9 @@ void add_pointwise(Recipes& table) {
   table.add("acosh", after("cosh"));
   table.add("logit", after("sigmoid"));
   table.add({"clamp", "clamp_min", "clamp_max"}, clamp);
+  table.add({"celu", "hardtanh", "softshrink"}, with_literals);
+  table.add("prelu", prelu);
+  table.add("glu", glu);
   table.add("fill", fill);
   table.add("where", where);
   table.add("masked_fill", masked_fill);

@@ -1,5 +1,6 @@
 // Gradients of reductions and of matmul.
 #include "ir/gradient/rules.h"
+#include "ir/ops/formula.h"
 
 namespace shapefuzz::gradient {
 namespace {
@@ -17,13 +18,7 @@ Term kept(Op op, const Term& reduced) {
 
 Term sum_along(Op op, const Term& terms) { return terms("sum", op.operand(1), true); }
 
-Term mean(Op op) {
-  const std::vector<bool> axes = op.reduced_axes(1);
-  Expr count = 1;
-  for (size_t axis = 0; axis < axes.size(); ++axis)
-    if (axes[axis]) count = count * op.dims(0)[axis];
-  return kept(op, op.g()) / count;
-}
+Term mean(Op op) { return kept(op, op.g()) / ops::reduced_count(op, 1); }
 
 /// Every element that holds the extreme gets an equal part.
 Term shared_among_ties(Op op) {
@@ -65,6 +60,8 @@ Term cumprod(Op op) {
   return loosely(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)));
 }
 
+Term sort(Op op) { return zeros_like(op.g())("scatter_add", op.operand(1), op.result(1), op.g()); }
+
 Term softmax(Op op) {
   const Term y = op.result();
   return loosely((op.g() - sum_along(op, op.g() * y)) * y);
@@ -100,6 +97,7 @@ void add_reductions(Rules& table) {
   table.add("prod", partials({prod}));
   table.add("cumsum", partials({[](Op op) { return sum_to_the_end(op, op.g()); }}));
   table.add("cumprod", partials({cumprod}));
+  table.add("sort", partials({sort}));
   table.add("softmax", partials({softmax}));
   table.add("log_softmax", partials({log_softmax}));
   table.add("matmul", matmul);

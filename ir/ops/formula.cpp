@@ -31,6 +31,14 @@ void require_rank(const NodeView& node, int param, int rank) {
     invalid("`{}` must have rank {}, not {}", node.node().op->params[param].name, rank, node.rank(param));
 }
 
+Expr reduced_count(const NodeView& node, int param) {
+  const std::vector<bool> reduced = node.reduced_axes(param);
+  Expr count = 1;
+  for (size_t axis = 0; axis < reduced.size(); ++axis)
+    if (reduced[axis]) count = count * node.dims(0)[axis];
+  return count;
+}
+
 DType dtype_or(const NodeView& node, int param, DType fallback) {
   return node.has(param) ? node.dtype(param) : fallback;
 }

@@ -14,6 +14,9 @@ Dims broadcast_all(Inference& in);
 void require_same_dtype(const NodeView& node, int a, int b);
 void require_rank(const NodeView& node, int param, int rank);
 
+/// How many elements of the first operand go into each result, along the axes that `param` names.
+Expr reduced_count(const NodeView& node, int param);
+
 /// The dtype that the operand names, if it is given.
 DType dtype_or(const NodeView& node, int param, DType fallback);
 /// The value of a number, unless it is symbolic.

@@ -1,4 +1,4 @@
-#include "ir/ops/families.h"
+#include "ir/ops/formula.h"
 
 namespace shapefuzz::ops {
 namespace {
@@ -26,9 +26,49 @@ void linear(Inference& in) {
   in.result(in.has(2) ? product + in.term(2) : product);
 }
 
+/// The product of two operands from `first` on, which neither broadcast nor change rank.
+Term strict_product(Inference& in, int first, int left_rank, int right_rank) {
+  require_rank(in, first, left_rank);
+  require_rank(in, first + 1, right_rank);
+  if (left_rank == 3) in.require_equal(in.dims(first)[0], in.dims(first + 1)[0], "the batch sizes must match");
+  return in.term(first)("matmul", in.term(first + 1));
+}
+
+template <int left_rank, int right_rank>
+void multiply(Inference& in) {
+  in.result(strict_product(in, 0, left_rank, right_rank));
+}
+
+/// As in BLAS, a `beta` of 0 ignores the addend, even if that is NaN.
+template <int rank>
+void multiply_and_add(Inference& in) {
+  require_same_dtype(in, 1, 0);
+  const auto scaled = [&](const Term& term, int param) {
+    return literal(in, param) == 1 ? term : term * converted(in, param, term.dtype());
+  };
+  const Term product = scaled(strict_product(in, 1, rank, rank), 4);
+  in.require_broadcastable(in.dims(0), product.dims());
+  const Term addend = scaled(in.term(0), 3);
+  in.result(product + (literal(in, 3).value_or(0) != 0 ? addend : where(converted(in, 3, DType::boolean), addend, 0)));
+}
+
+void outer(Inference& in) {
+  require_rank(in, 0, 1);
+  require_rank(in, 1, 1);
+  in.result(in.term(0)("unsqueeze", 1) * in.term(1));
+}
+
+OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Forms forms = out,
+            DTypeSet dtypes = dtypes::numbers) {
+  params.insert(params.begin(), tensor());
+  return composite(Family::linear_algebra, name, std::move(params), infer, dtypes, forms);
+}
+
 }  // namespace
 
 std::vector<OpRecord> linear_algebra() {
+  const Param beta = number("beta") | 1;
+  const Param alpha = number("alpha") | 1;
   return {
       {.name = "matmul",
        .family = Family::linear_algebra,
@@ -44,6 +84,13 @@ std::vector<OpRecord> linear_algebra() {
        .dtypes = dtypes::numbers,
        .composite = true,
        .torch = {.function = "torch.nn.functional.linear", .method = false}},
+      op("dot", {tensor("tensor")}, multiply<1, 1>),
+      op("mv", {tensor("vec")}, multiply<2, 1>),
+      op("mm", {tensor("mat2")}, multiply<2, 2>),
+      op("bmm", {tensor("mat2")}, multiply<3, 3>),
+      op("addmm", {tensor("mat1"), tensor("mat2"), beta, alpha}, multiply_and_add<2>, all_forms),
+      op("baddbmm", {tensor("batch1"), tensor("batch2"), beta, alpha}, multiply_and_add<3>, all_forms),
+      op("outer", {tensor("vec2")}, outer, out, dtypes::all),
   };
 }
 

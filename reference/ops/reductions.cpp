@@ -63,6 +63,35 @@ void mean(Evaluation& op) {
   }));
 }
 
+/// One-pass algorithms update the mean at each element, and so round it as often, even where the sum is exact.
+void var_mean(Evaluation& op) {
+  const DType dtype = op.compute_dtype();
+  const Reals reals(working_dtype(dtype), op.frame().profile());
+  const Interval correction = op.read(2, DType::f64, {}).front().real();
+  Elements means;
+  op.result(Rows(op).reduce([&](Row row) {
+    const auto count = static_cast<double>(row.size());
+    double largest = 0;
+    for (const Element& element : row) largest = std::max(largest, element.real().magnitude());
+    const double drift = reals.widen(Interval::exactly(largest), count).hi - largest;
+    const Interval mean = reals.div(sum_of(row, dtype), Interval::exactly(count));
+    // Past an infinite element the update subtracts it from itself.
+    const Interval center = std::isfinite(drift) ? reals.widen(mean, 1, drift) : hull(mean, Interval::nan());
+    means.emplace_back(round_outward(dtype, center));
+
+    Sum squares(working_dtype(dtype));
+    for (const Element& element : row) {
+      const Interval distance = Reals::abs(reals.sub(element.real(), std::isfinite(drift) ? center : mean));
+      squares.add(reals.mul(distance, distance));
+    }
+    const Interval freedom = reals.sub(Interval::exactly(count), correction);
+    const Interval divisor = freedom.hi <= 0 ? Interval{} : freedom;
+    const Interval variance = row.empty() ? Interval::nan() : reals.div(reals.widen(squares.total(), 2), divisor);
+    return round_outward(dtype, Reals::maximum(variance, {}));
+  }));
+  op.result(std::move(means));
+}
+
 enum class Extreme : uint8_t { largest, smallest };
 
 template <Extreme which>
@@ -167,6 +196,7 @@ void add_reductions(Evaluators& table) {
   table.add("cumsum", scan<Sum>);
   table.add("cumprod", scan<Product>);
   table.add("mean", mean);
+  table.add("var_mean", var_mean);
   table.add("amax", extreme_value<Extreme::largest>);
   table.add("amin", extreme_value<Extreme::smallest>);
   table.add("argmax", extreme_position<Extreme::largest>);

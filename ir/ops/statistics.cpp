@@ -1,0 +1,162 @@
+// Reductions that are formulas: moments, norms and logsumexp.
+#include <cmath>
+
+#include "ir/ops/formula.h"
+
+namespace shapefuzz::ops {
+namespace {
+
+constexpr double infinity = INFINITY;
+
+void var_mean(Inference& in) {
+  const DType dtype = in.compute_in(in.dtype(0));
+  const Operand& axes = in.operand(1);
+  const Operand& keepdim = in.operand(3);
+  const Term x = widened(in.term(0));
+  const Term squares = (x - x("mean", axes, true))("square")("sum", axes, keepdim);
+  const Term count = in.builder().full({}, reduced_count(in, 1), DType::f64);
+  in.result((squares / (count - in.operand(2))("relu").to(x.dtype())).to(dtype));
+  in.result(x("mean", axes, keepdim).to(dtype));
+}
+
+/// All four stand on `var_mean`, whose evaluator allows for the one-pass algorithms.
+template <bool root, bool with_mean>
+void spread(Inference& in) {
+  const DType dtype = in.compute_in(in.dtype(0));
+  OperandList operands = in.node().operands;
+  operands.front() = widened(in.term(0));
+  const std::vector<Term> moments = in.builder().all("var_mean", std::move(operands));
+  in.result((root ? flat_at_zero(moments[0])("sqrt") : moments[0]).to(dtype));
+  if (with_mean) in.result(moments[1].to(dtype));
+}
+
+/// Makes each of the `axes` that may be empty longer by one `identity`, so that it has a maximum.
+Term never_empty(Term x, const std::vector<bool>& axes, double identity) {
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!axes[axis] || provably_at_most(1, x.dim(axis))) continue;
+    Dims slab = x.dims();
+    slab[axis] = 1;
+    x = x.apply("cat", {OperandList{x, x.builder().full(slab, identity, x.dtype())}, axis});
+  }
+  return x;
+}
+
+void logsumexp(Inference& in) {
+  if (in.rank(0) > 0 && in.axes(1).empty()) invalid("needs an axis");
+  const Term x = converted(in, 0, in.compute_in(floating(in.dtype(0))));
+  // The result does not depend on the shift, so no gradient need pass through it.
+  const Term peak = never_empty(x("detach"), in.reduced_axes(1), -infinity)("amax", in.operand(1), true);
+  const Term shift = peak("masked_fill", peak("isinf"), 0);
+  const Term shifted = (x - shift)("exp")("sum", in.operand(1), in.operand(2))("log");
+  in.result(shifted + shift.reshape(shifted.dims()));
+}
+
+void vector_norm(Inference& in) {
+  constexpr int dim = 2;
+  const DType dtype = in.compute_in(dtype_or(in, 4, in.dtype(0)));
+  if (!is_float(in.dtype(0))) invalid("is not defined for {}", name_of(in.dtype(0)));
+  if (promote(in.dtype(0), dtype) != dtype) invalid("{} is narrower than {}", name_of(dtype), name_of(in.dtype(0)));
+  const double order = required_literal(in, 1);
+  if (order < 0) in.require_at_most(1, reduced_count(in, dim), "a norm of negative order needs an element");
+  const auto reduce = [&](const Term& terms, std::string_view op) { return terms(op, in.operand(dim), in.operand(3)); };
+  const Term size = widened(converted(in, 0, dtype))("abs");
+  const auto norm = [&] {
+    if (order == 0) return reduce(size("ne", 0), "sum");
+    if (order == 1) return reduce(size, "sum");
+    if (std::isinf(order)) return reduce(size, order > 0 ? "amax" : "amin");
+    if (order == 2) return flat_at_zero(reduce(size("square"), "sum"))("sqrt");
+    return flat_at_zero(reduce(flat_at_zero(size)("pow", order), "sum"))("pow", 1 / order);
+  };
+  in.result(norm().to(dtype));
+}
+
+void nansum(Inference& in) {
+  const Term x = in.term(0);
+  in.result(x("masked_fill", x("isnan"), false)("sum", in.operand(1), in.operand(2), in.operand(3)));
+}
+
+/// The norms of the differences between the rows of `a` and those of `b`.
+Term distances(const Term& a, const Term& b, double p) {
+  if (p < 0) invalid("`p` cannot be negative");
+  const Term difference = a - b;
+  std::vector<bool> last(difference.rank());
+  last.back() = true;
+  return (std::isinf(p) ? never_empty(difference, last, 0) : difference)("vector_norm", p, -1);
+}
+
+/// |a|^2 - 2ab + |b|^2 as one matrix product. It is fast, and cancels badly between close points.
+Term squared_distances_by_product(const Term& a, const Term& b) {
+  const Term a_norm = a("square")("sum", -1, true);
+  const Term b_norm = b("square")("sum", -1, true);
+  const Term left = a.apply("cat", {OperandList{a * -2, a_norm, a_norm("ones_like")}, -1});
+  const Term right = a.apply("cat", {OperandList{b, b_norm("ones_like"), b_norm}, -1});
+  return left("matmul", right("transpose", -1, -2))("relu");
+}
+
+void cdist(Inference& in) {
+  constexpr int most_rows_for_differences = 25;
+  in.compute_in(in.dtype(0));
+  require_same_dtype(in, 0, 1);
+  const Term a = in.term(0);
+  const Term b = in.term(1);
+  if (a.rank() < 2 || b.rank() < 2) invalid("needs tensors of rank 2 or more");
+  in.require_equal(a.dim(-1), b.dim(-1), "the points must have the same number of coordinates");
+  const std::string& mode = in.text(3);
+  const bool if_large = mode == "use_mm_for_euclid_dist_if_necessary";
+  const bool always = mode == "use_mm_for_euclid_dist";
+  if (!if_large && !always && mode != "donot_use_mm_for_euclid_dist") invalid("\"{}\" is not a `compute_mode`", mode);
+
+  const double p = required_literal(in, 2);
+  const Term rows = a("unsqueeze", -2);
+  Term result = distances(rows, b("unsqueeze", -3), p);
+  if (p == 2 && (if_large || always)) {
+    const Term most_rows = in.builder().full({}, max(a.dim(-2), b.dim(-2)), DType::i64);
+    const Term by_product = most_rows("gt", always ? -1 : most_rows_for_differences);
+    result = where(by_product, flat_at_zero(squared_distances_by_product(a, b))("sqrt"), result);
+  }
+  in.result(result);
+}
+
+/// The pairs (i, j) with i < j come in row-major order.
+void pdist(Inference& in) {
+  in.compute_in(in.dtype(0));
+  require_rank(in, 0, 2);
+  const Term x = in.term(0);
+  const Expr count = x.dim(0);
+  const Term pair = in.builder().arange(floor_div(count * max(count - 1, 0), 2));
+  const Term row = in.builder().arange(count);
+  const Term first_pair = (row * ((count * 2) - 1 - row))("floor_divide", 2);
+  const Term i = pair("unsqueeze", 1)("ge", first_pair)("sum", 1) - 1;
+  const Term j = pair - first_pair("index_select", 0, i) + i + 1;
+  const Term left = x("index_select", 0, i);
+  in.result(distances(left, x("index_select", 0, j), required_literal(in, 1)));
+}
+
+}  // namespace
+
+std::vector<OpRecord> statistics() {
+  constexpr Family family = Family::reduction;
+  constexpr DTypeSet full_floats{DType::f32, DType::f64};
+  const Param any_axes = constants("dim") | None{};
+  const Param keep = flag("keepdim");
+  const Param cast = dtype() | None{};
+  const std::vector moments{tensor(), any_axes, number("correction") | 1, keep};
+  return {
+      composite(family, "var", moments, spread<false, false>, dtypes::floats, out),
+      composite(family, "std", moments, spread<true, false>, dtypes::floats, out),
+      composite(family, "var_mean", moments, var_mean, dtypes::floats, plain, {.method = false}),
+      composite(family, "std_mean", moments, spread<true, true>, dtypes::floats, plain, {.method = false}),
+      composite(family, "logsumexp", {tensor(), constants("dim"), keep}, logsumexp, dtypes::floats, out),
+      composite(family, "nansum", {tensor(), any_axes, keep, cast}, nansum, dtypes::all, out),
+      composite(family, "vector_norm", {tensor(), number("ord") | 2, any_axes, keep, cast}, vector_norm, dtypes::floats,
+                out, {.function = "torch.linalg.vector_norm", .method = false}),
+      composite(Family::linear_algebra, "cdist",
+                {tensor("x1"), tensor("x2"), number("p") | 2.0,
+                 text("compute_mode") | std::string("use_mm_for_euclid_dist_if_necessary")},
+                cdist, full_floats, plain, {.method = false}),
+      composite(Family::linear_algebra, "pdist", {tensor(), number("p") | 2.0}, pdist, full_floats, plain,
+                functional("pdist")),
+  };
+}
+
+}  // namespace shapefuzz::ops
