@@ -101,7 +101,7 @@ def bind(record: Record, sample: Any) -> dict[str, Any]:
     """The sample's arguments by the names of the record's parameters."""
     params = {param["name"]: param for param in record["params"]}
     arguments = [sample.input, *sample.args]
-    if record["name"] == "where":  # Its samples are in the order of the method.
+    if record["name"] in ("where", "embedding", "embedding_bag"):  # Their samples start with the second operand.
         arguments[:2] = arguments[1], arguments[0]
     if len(arguments) > len(params):
         if record["params"][-1]["kind"] not in LIST_KINDS:
@@ -114,15 +114,13 @@ def bind(record: Record, sample: Any) -> dict[str, Any]:
         elif value is not None and (name not in IGNORED_KEYWORDS or str(value) != str(IGNORED_KEYWORDS[name])):
             raise Inexpressible(f"the keyword {name}")
     params["out"] = {"kind": "tensor", "default": "none"}
-    for name, value in bound.items():
-        if params[name]["kind"] == "sizes" and type(value) is int and "default" not in params[name]:
-            bound[name] = [value]
     return {name: value for name, value in bound.items() if value is not None or "default" not in params[name]}
 
 
 def infos_of(record: Record) -> list[Any]:
     names = {record["function"].removeprefix("torch."), record["name"], f"nn.functional.{record['name']}"}
-    exact = [info for info in op_db if info.name == record["function"].removeprefix("torch.")]
+    own = record["name"] if "{" in record["function"] else record["function"].removeprefix("torch.")
+    exact = [info for info in op_db if info.name == own]
     return exact or [info for info in op_db if info.name in names]
 
 

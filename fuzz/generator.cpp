@@ -14,8 +14,8 @@ constexpr int max_failures_in_a_row = 100;
 const Recipes& recipes() {
   static const Recipes table = [] {
     Recipes all;
-    for (const auto add :
-         {add_pointwise, add_reductions, add_linear_algebra, add_losses, add_views, add_creation, add_indexing})
+    for (const auto add : {add_pointwise, add_reductions, add_linear_algebra, add_losses, add_views, add_creation,
+                           add_indexing, add_rearranging, add_subscripts, add_network})
       add(all);
     return all;
   }();
@@ -27,7 +27,8 @@ double base_weight(const OpRecord& op) {
   switch (op.family) {
     case Family::pointwise: return op.params[0].kind == Param::Kind::value ? 3 : 0.8;
     case Family::linear_algebra: return 4;
-    case Family::indexing: return 2.5;
+    case Family::indexing: return op.composite ? 1 : 2.5;
+    case Family::network: return 0.8;
     default: return 1.5;
   }
 }

@@ -17,6 +17,9 @@ void add_losses(Recipes& table);
 void add_views(Recipes& table);
 void add_creation(Recipes& table);
 void add_indexing(Recipes& table);
+void add_rearranging(Recipes& table);
+void add_subscripts(Recipes& table);  ///< After `add_views`, whose recipes it builds on.
+void add_network(Recipes& table);
 
 using Filter = std::function<bool(ValueId)>;
 

@@ -1,4 +1,4 @@
-#include "fuzz/recipes/choices.h"
+#include "fuzz/recipes/structure.h"
 
 namespace shapefuzz::fuzz {
 namespace {
@@ -66,22 +66,10 @@ Proposal mask_put(Draft& draft, const OpRecord& op) {
   return operands;
 }
 
-Proposal index_select(Draft& draft, const OpRecord& /*op*/) {
-  const std::optional<ValueId> input = some_tensor(draft, dtypes::all, 1);
-  if (!input) return std::nullopt;
-  const Dims dims = draft.type(*input).dims;
-  const int axis = draft.random().below(dims.size());
-  const int64_t least = dims[axis].range().lo;
-  if (least < 1) return std::nullopt;
-  constexpr DTypeSet index_dtypes{DType::i32, DType::i64};
-  std::optional<ValueId> index;
-  if (!dims[axis].constant() && draft.allows("remainder")) {
-    index = bounded_integers(draft, index_dtypes, {0, 40}, 1);
-    if (index) index = helper(draft, "remainder", {*index, dims[axis]});
-  } else {
-    index = bounded_integers(draft, index_dtypes, {0, least - 1}, 1);
-  }
-  return index ? Proposal({*input, either_way(draft, axis, static_cast<int>(dims.size())), *index}) : std::nullopt;
+Proposal index_select(Draft& draft, const Subject& x) {
+  const int axis = draft.random().below(x.dims.size());
+  const auto supply = [&](Range range) { return bounded_integers(draft, {DType::i32, DType::i64}, range, 1); };
+  return all_of({either_way(draft, axis, x.rank()), indices_into(draft, x.dims[axis], false, supply)});
 }
 
 }  // namespace
@@ -92,7 +80,7 @@ void add_indexing(Recipes& table) {
   table.add("nonzero", nonzero);
   table.add("mask_select", mask_select);
   table.add("mask_put", mask_put);
-  table.add("index_select", index_select);
+  table.add("index_select", on_tensor(1, index_select));
 }
 
 }  // namespace shapefuzz::fuzz

@@ -19,6 +19,10 @@ std::vector<OpRecord> derived_views();
 std::vector<OpRecord> rearranging();
 std::vector<OpRecord> gathering();
 std::vector<OpRecord> scattering();
+std::vector<OpRecord> convolution();
+std::vector<OpRecord> pooling();
+std::vector<OpRecord> resampling();
+std::vector<OpRecord> normalization();
 std::vector<OpRecord> linear_algebra();
 std::vector<OpRecord> control();
 

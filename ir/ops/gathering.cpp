@@ -104,7 +104,8 @@ Term membership(Inference& in, const Term& index) {
   const Term given =
       in.has(offsets) ? in.term(offsets).to(DType::i64) : builder.arange(in.dims(input)[0]) * in.dims(input)[1];
   const bool closed = in.has(offsets) && in.flag(include_last_offset);
-  const Term edges = closed ? given : builder("cat", {OperandList{given, builder.full({1}, index.dim(0), DType::i64)}});
+  const Term edges =
+      closed ? given : builder("cat", {OperandList{given, builder.full({1}, index.dim(0), DType::i64)}, 0});
   const Term column =
       builder.arange(index.dim(0) + 1)("index_select", 0, edges)("unsqueeze", 1);  // All must be in range.
   const Expr bags = edges.dim(0) - 1;

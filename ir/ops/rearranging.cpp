@@ -71,7 +71,7 @@ void tile(Inference& in) {
 /// Each position of `counts`, as often as it says.
 Term runs(const Term& counts) {
   Builder& builder = counts.builder();
-  const Term most = builder("cat", {OperandList{counts, builder.full({1}, 0, DType::i64)}})("amax")("item");
+  const Term most = builder("cat", {OperandList{counts, builder.full({1}, 0, DType::i64)}, 0})("amax")("item");
   const Expr width = max(builder.graph().symbol(most.id()), 0);
   const Term checked = builder.arange(width + 1)("index_select", 0, counts);  // None may be negative.
   return builder.arange(width)("lt", checked("unsqueeze", 1))("nonzero")("select", 1, 0);

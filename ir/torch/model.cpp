@@ -202,7 +202,8 @@ class ModelWriter {
     std::vector<std::string> items;
     for (size_t i = first; i < node.operands.size(); ++i) {
       const Param& param = node.op->params[i];
-      if (!param.fallback)
+      // `batch_norm` insists on being told that it has no running statistics.
+      if (!param.fallback || param.name.starts_with("running_"))
         items.push_back(operand(node.operands[i]));
       else if (node.operands[i] != *param.fallback || needs_dim(node, param))
         items.push_back(fmt::format("{}={}", param.name, operand(node.operands[i])));

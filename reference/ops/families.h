@@ -16,6 +16,9 @@ void add_losses(Evaluators& table);
 void add_views(Evaluators& table);
 void add_creation(Evaluators& table);
 void add_indexing(Evaluators& table);
+void add_scattering(Evaluators& table);
+void add_network(Evaluators& table);
+void add_normalization(Evaluators& table);
 void add_linear_algebra(Evaluators& table);
 void add_control(Evaluators& table);
 

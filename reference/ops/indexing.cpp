@@ -120,7 +120,6 @@ void add_indexing(Evaluators& table) {
   table.add("mask_select", mask_select);
   table.add("mask_put", mask_put);
   table.add("index_select", index_select);
-  add_scattering(table);
 }
 
 }  // namespace shapefuzz::reference

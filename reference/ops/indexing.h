@@ -7,6 +7,4 @@ namespace shapefuzz::reference {
 /// An index must be in range under every value that it may have. Throws InvalidProgram or Undecidable.
 void check_index(Range index, int64_t length);
 
-void add_scattering(Evaluators& table);
-
 }  // namespace shapefuzz::reference

@@ -1,0 +1,206 @@
+// Ops that read an image between its elements.
+#include <algorithm>
+#include <cmath>
+
+#include "ir/limits.h"
+#include "ir/ops/windows.h"
+
+namespace shapefuzz::ops {
+namespace {
+
+using namespace structure;
+
+bool is_set(const Inference& in, int param) { return in.has(param) && in.flag(param); }
+
+namespace resize {
+
+enum Parameter : uint8_t { input, size, scale_factor, mode, align_corners, recompute_scale_factor };
+
+/// One spatial axis, before and after.
+struct Axis {
+  Expr from;
+  Expr to;
+  std::optional<double> factor{};  ///< If it, and not the ratio of the sizes, spaces the samples.
+};
+
+Expr scaled_length(const Expr& length, double factor) {
+  if (!(factor > 0 && factor < limits::tensor_elements)) invalid("{} cannot be a scale factor", factor);
+  if (const auto known = length.constant(); known && *known <= limits::tensor_elements)
+    return static_cast<int64_t>(static_cast<double>(*known) * factor);
+  // PyTorch multiplies in f64, which a size expression can follow only where nothing is rounded.
+  for (int64_t denominator = 1; denominator <= 1024; denominator *= 2)
+    if (const double whole = factor * static_cast<double>(denominator); whole == std::floor(whole))
+      return floor_div(length * static_cast<int64_t>(whole), denominator);
+  invalid("a symbolic size can be scaled only by a multiple of 1/1024, not by {}", factor);
+}
+
+std::vector<Axis> axes_of(Inference& in) {
+  require_rank(in, input, 3, 5);
+  if (in.has(size) == in.has(scale_factor)) invalid("needs one of `size` and `scale_factor`");
+  if (in.has(size) && is_set(in, recompute_scale_factor)) invalid("`recompute_scale_factor` needs a scale factor");
+  const Dims image = image_dims(in, in.rank(input) - 2);
+  const Operand& given = in.operand(in.has(size) ? size : scale_factor);
+  const OperandList entries = given.is<OperandList>() ? given.as<OperandList>() : OperandList(image.size(), given);
+  if (entries.size() != image.size()) invalid("{} entries do not match {} spatial axes", entries.size(), image.size());
+  std::vector<Axis> axes;
+  for (size_t i = 0; i < image.size(); ++i) {
+    Axis& axis = axes.emplace_back(
+        Axis{image[i], in.has(size) ? entries[i].as<Expr>() : scaled_length(image[i], literal(entries[i]))});
+    if (in.has(scale_factor) && !is_set(in, recompute_scale_factor)) axis.factor = literal(entries[i]);
+    in.require_at_most(1, axis.to, "the output cannot be empty");
+  }
+  return axes;
+}
+
+/// A quotient that is known before the program runs is a constant, which has tighter bounds than a division.
+Term ratio(Builder& builder, const Expr& above, const Expr& below, DType dtype) {
+  if (above.constant() && below.constant()) return builder.full({}, literal(above) / literal(below), dtype);
+  for (const int multiple : {1, 2, 4, 8}) {
+    if (above == below * multiple) return builder.full({}, multiple, dtype);
+    if (above * multiple == below) return builder.full({}, 1.0 / multiple, dtype);
+  }
+  return builder.full({}, above, dtype) / below;
+}
+
+/// The distance between samples, in elements of the input.
+Term step(Builder& builder, const Axis& axis, DType dtype) {
+  return axis.factor ? builder.full({}, 1 / *axis.factor, dtype) : ratio(builder, axis.from, axis.to, dtype);
+}
+
+Taps nearest(Builder& builder, const Axis& axis, double offset) {
+  const Term outputs = builder.arange(axis.to, DType::f32) + offset;
+  const Term source = outputs * step(builder, axis, DType::f32);
+  return Taps::at(source.to(DType::i64).reshape({1, axis.to}), axis.from, std::nullopt);
+}
+
+Term source_coordinates(Builder& builder, const Axis& axis, bool aligned, DType dtype) {
+  const Term outputs = builder.arange(axis.to, dtype);
+  if (aligned) return outputs * ratio(builder, axis.from - 1, max(axis.to - 1, 1), dtype);
+  Term distance = step(builder, axis, dtype);
+  // An axis that keeps its size is copied, whatever the factor.
+  if (axis.factor) distance = where(builder.full({}, axis.from, DType::i64)("eq", axis.to), 1, distance);
+  return (((outputs + 0.5) * distance) - 0.5)("clamp", 0);
+}
+
+/// Three taps under a tent, which unlike two from a floor leave nothing to decide at whole coordinates.
+Taps linear(Builder& builder, const Axis& axis, bool aligned, DType dtype) {
+  constexpr double about_half = 0.4871;  // No common ratio of sizes puts a sample on the edge of this rounding.
+  const Term source = source_coordinates(builder, axis, aligned, dtype == DType::f64 ? dtype : DType::f32);
+  const Term first = (source + about_half).to(DType::i64) - 1;
+  const Term at = builder.arange(3).reshape({3, 1}) + first;
+  return Taps::at(at, axis.from, (1 - (source - at)("abs"))("relu").to(dtype));
+}
+
+void infer(Inference& in) {
+  const std::vector<Axis> axes = axes_of(in);
+  const int count = static_cast<int>(axes.size());
+  const std::string& how = in.text(mode);
+  const Term x = in.term(input);
+  if (how == std::array{"linear", "bilinear", "trilinear"}[count - 1]) {
+    if (x.dtype() == DType::u8 && count == 2) throw Unsupported("interpolate: u8 images are blended in fixed point");
+    require_dtype(in, input, dtypes::floats);
+    const Taps taps = Taps::across(
+        count, [&](int axis) { return linear(in.builder(), axes[axis], is_set(in, align_corners), x.dtype()); });
+    in.result(taps.unflattened((taps.read(x) * *taps.weight)("sum", -2)), false);
+    return;
+  }
+  if (how == "bicubic" && count == 2) throw Unsupported("interpolate: the mode \"bicubic\" is not modeled");
+  if (how != "nearest" && how != "nearest-exact" && how != "area")
+    invalid("there is no mode \"{}\" for rank {}", how, x.rank());
+  if (in.has(align_corners)) invalid("`align_corners` goes only with the linear modes");
+  if (how == "area") {
+    OperandList lengths;
+    for (const Axis& axis : axes) lengths.emplace_back(axis.to);
+    in.result(x(fmt::format("adaptive_avg_pool{}d", count), lengths), false);
+    return;
+  }
+  const Taps taps =
+      Taps::across(count, [&](int axis) { return nearest(in.builder(), axes[axis], how == "nearest" ? 0 : 0.5); });
+  in.result(taps.unflattened(taps.read(x)("select", -2, 0)), false);
+}
+
+}  // namespace resize
+
+namespace warp {
+
+enum Parameter : uint8_t { input, grid, mode, padding_mode, align_corners };
+
+/// From the grid's -1 to 1 to coordinates along an axis of `length`, moved inside it as the padding mode says.
+Term coordinates(const Inference& in, const Term& normalized, const Expr& length) {
+  const bool aligned = is_set(in, align_corners);
+  const Expr span = aligned ? length - 1 : length;
+  const double origin = aligned ? 0 : -0.5;
+  Term at = ((normalized + 1) * span * 0.5) + origin;
+  if (in.text(padding_mode) == "zeros") return at;
+  if (in.text(padding_mode) == "reflection") {
+    const Expr period = max(span, 1) * 2;
+    const Term phase = (at - origin)("abs")("remainder", period);
+    const Term rising = phase("le", span);
+    at = where(rising, phase, period - phase) + origin;
+  }
+  // Unlike `clamp`, this passes no gradient at the edges themselves.
+  at = at("masked_fill", at("le", 0), 0);
+  return at("masked_fill", at("ge", length - 1), length - 1);
+}
+
+void infer(Inference& in) {
+  if (in.text(mode) == "bicubic") throw Unsupported("grid_sample: the mode \"bicubic\" is not modeled");
+  if (in.text(mode) != "bilinear" && in.text(mode) != "nearest") invalid("there is no mode \"{}\"", in.text(mode));
+  if (std::ranges::count(std::array{"zeros", "border", "reflection"}, in.text(padding_mode)) == 0)
+    invalid("there is no padding mode \"{}\"", in.text(padding_mode));
+  require_rank(in, input, 4, 5);
+  require_rank(in, grid, in.rank(input), in.rank(input));
+  require_dtype(in, grid, {in.dtype(input)});
+  const Term x = in.term(input);
+  const int count = x.rank() - 2;
+  const Dims outputs = leading(trailing(in.dims(grid), count + 1), count);
+  require_dims(in, grid, joined(joined({x.dim(0)}, outputs), {count}));
+
+  // Each axis of the image gets an axis of taps, between the channels and the samples.
+  const Dims sample_dims = joined(joined({x.dim(0)}, Dims(count + 1, 1)), {product(outputs)});
+  const bool blends = in.text(mode) == "bilinear";
+  Builder& builder = in.builder();
+  Term place = builder.full({}, 0, DType::i64);
+  Term inside = builder.full({}, true, DType::boolean);
+  Term weight = builder.full({}, 1, x.dtype());
+  for (int axis = 0; axis < count; ++axis) {
+    const Expr length = x.dim(axis + 2);
+    in.require_at_most(1, length, "the image cannot be empty");
+    const Term source = coordinates(in, in.term(grid)("select", -1, count - 1 - axis).reshape(sample_dims), length);
+    Term at = source(blends ? "floor" : "round")("detach");
+    if (blends) {
+      const Term upper = along(builder.arange(2), axis + 2, count + 3);
+      const Term past = source - at;
+      const Term short_of = 1 - past;
+      weight = weight * where(upper("eq", 1), past, short_of);
+      at = at + upper;
+    }
+    inside = inside("logical_and", within(at, 0, length));
+    const Term clamped = at("clamp", 0, length).to(DType::i64)("clamp", 0, length - 1);
+    place = (place * length) + clamped;
+  }
+  const Dims tap_dims = spliced(place.dims(), 1, 1, {x.dim(1)});
+  const Term index = place("flatten", 2).expand({x.dim(0), x.dim(1), product(trailing(tap_dims, count + 1))});
+  const Term taps = where(inside, x("flatten", 2)("gather", 2, index).reshape(tap_dims), 0) * weight;
+  in.result(taps("flatten", 2, -2)("sum", 2).reshape(joined(leading(x.dims(), 2), outputs)), true);
+}
+
+}  // namespace warp
+}  // namespace
+
+std::vector<OpRecord> resampling() {
+  const Param align_corners = flag("align_corners") | None{};
+  return in_family(
+      Family::network,
+      {
+          formula("interpolate",
+                  {tensor(), sizes("size") | None{}, numbers("scale_factor") | None{}, text("mode") | "nearest",
+                   align_corners, flag("recompute_scale_factor") | None{}},
+                  resize::infer, {.dtypes = dtypes::floats | DTypeSet{DType::u8}, .torch = nn_function("interpolate")}),
+          formula("grid_sample",
+                  {tensor(), tensor("grid"), text("mode") | "bilinear", text("padding_mode") | "zeros", align_corners},
+                  warp::infer, {.dtypes = dtypes::floats, .torch = nn_function("grid_sample")}),
+      });
+}
+
+}  // namespace shapefuzz::ops
