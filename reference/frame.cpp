@@ -11,8 +11,9 @@ namespace {
 const Evaluators& evaluators() {
   static const Evaluators table = [] {
     Evaluators all;
-    for (const auto add : {add_pointwise, add_reductions, add_order, add_losses, add_views, add_creation, add_indexing,
-                           add_scattering, add_network, add_normalization, add_linear_algebra, add_control})
+    for (const auto add :
+         {add_pointwise, add_reductions, add_affine, add_order, add_losses, add_views, add_creation, add_indexing,
+          add_scattering, add_network, add_normalization, add_linear_algebra, add_control})
       add(all);
     return all;
   }();

@@ -66,7 +66,9 @@ Recipe product_of_ranks(int left_rank, int right_rank) {
     type.dims.back() = dims.back();
     const std::optional<ValueId> addend = broadcastable_tensor(draft, type.dims, {type.dtype}, type.dtype, false);
     const auto scale = [&](Operand special) {
-      return draft.random().chance(0.6) ? 1 : draft.random().pick<Operand>({std::move(special), 2, -1, 0.5});
+      return draft.random().chance(0.6)
+                 ? 1
+                 : draft.random().pick<Operand>({std::move(special), 2, -1, is_float(type.dtype) ? Operand(0.5) : 4});
     };
     return addend ? Proposal({*addend, *left, *right, scale(0), scale(3)}) : std::nullopt;
   };

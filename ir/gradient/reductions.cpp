@@ -39,7 +39,7 @@ Term prod(Op op) {
   const Term zeros = op.x()("eq", 0);
   const Term factors = where(zeros, 1, op.x());
   const Term others = kept(op, op.g() * factors("prod", op.operand(1), op.operand(2))) / factors;
-  return where(sum_along(op, zeros)("eq", zeros), loosely(others), 0);
+  return loosely_where_finite(where(sum_along(op, zeros)("eq", zeros), others, 0), op.x());
 }
 
 /// For each element, the sum of it and those after it.
@@ -57,7 +57,7 @@ Term cumprod(Op op) {
   const Term first_zero = zeros("logical_and", zeros_so_far("eq", 1));
   const Term before = sum_to_the_end(op, op.g() * op.result()) / op.x();
   const Term at = sum_to_the_end(op, op.g() * where(first_zero, 1, op.x())("cumprod", op.operand(1)));
-  return loosely(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)));
+  return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)), op.x());
 }
 
 Term sort(Op op) { return zeros_like(op.g())("scatter_add", op.operand(1), op.result(1), op.g()); }
@@ -87,6 +87,24 @@ void matmul(Op op) {
   op.give(1, op.rank(1) == 1 ? gradient("select", -1, 0) : gradient);
 }
 
+/// The scales apply last, as in PyTorch, where the expansion would apply them first.
+void multiply_and_add(Op op) {
+  const auto give = [&](int param, const Term& gradient, int scale) { op.give(param, gradient * op.operand(scale)); };
+  if (op.wants(0)) give(0, op.g(), 3);
+  if (op.wants(1)) give(1, op.g()("matmul", op.term(2)("transpose", -1, -2)), 4);
+  if (op.wants(2)) give(2, op.term(1)("transpose", -1, -2)("matmul", op.g()), 4);
+}
+
+/// PyTorch keeps the slope finite at 0 and 1 by another floor than that of the logarithms.
+void binary_cross_entropy(Op op) {
+  constexpr double least_variance = 1e-12;
+  Term g = op.text(3) == "mean" ? op.g() / product(op.dims(0)) : op.g();
+  if (op.has(2)) g = g * op.term(2);
+  const Term x = op.x();
+  if (op.wants(0)) op.give(0, loosely(g * (x - op.y()) / ((1 - x) * x)("clamp", least_variance)));
+  if (op.wants(1)) op.give(1, loosely(-g * x("logit")));
+}
+
 }  // namespace
 
 void add_reductions(Rules& table) {
@@ -100,6 +118,8 @@ void add_reductions(Rules& table) {
   table.add("sort", partials({sort}));
   table.add("softmax", partials({softmax}));
   table.add("log_softmax", partials({log_softmax}));
+  table.add({"addmm", "baddbmm"}, multiply_and_add);
+  table.add("binary_cross_entropy", binary_cross_entropy);
   table.add("matmul", matmul);
 }
 

@@ -25,6 +25,14 @@ Rule partials(std::vector<Partial> each) {
   };
 }
 
+Term loosely_where_finite(const Term& gradient, const Term& operand) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const Term loose = loosely(gradient);
+  const Term finite = (loose + (operand * 0))("isfinite");
+  const Term least = where(finite, loose, -infinity);
+  return least("either", where(finite, loose, infinity));
+}
+
 Term zeros_like(const Term& model) { return model.builder().full(model.dims(), 0, model.dtype()); }
 
 Term positions(Builder& builder, const Dims& dims) { return builder.arange(product(dims)).reshape(dims); }

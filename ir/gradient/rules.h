@@ -51,6 +51,8 @@ Rule partials(std::vector<Partial> each);
 
 /// Marks a formula that kernels write in different but equivalent ways, and so round differently.
 inline Term loosely(const Term& formula) { return formula("approximate"); }
+/// For a gradient whose formula may not be PyTorch's own: equivalent ones part ways at infinities and NaN.
+Term loosely_where_finite(const Term& gradient, const Term& operand);
 Term zeros_like(const Term& model);
 /// The row-major position of each element.
 Term positions(Builder& builder, const Dims& dims);

@@ -7,6 +7,24 @@
 #include "ir/infer.h"
 
 namespace shapefuzz::gradient {
+namespace {
+
+/// Autograd refuses these operands if they require gradients.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> constant_parameters{{
+    {"nll_loss", "weight"},
+    {"cross_entropy", "weight"},
+    {"binary_cross_entropy", "weight"},
+    {"binary_cross_entropy_with_logits", "weight"},
+    {"binary_cross_entropy_with_logits", "pos_weight"},
+}};
+
+/// Whether PyTorch may have a backward kernel for the op, which need not follow the steps of its expansion.
+bool has_own_formula(const Node& node) {
+  const Family family = node.op->family;
+  return family == Family::pointwise || family == Family::reduction || family == Family::network;
+}
+
+}  // namespace
 
 Tape::Tape(Graph& graph, std::vector<Node>& nodes, const std::vector<ValueId>& leaves)
     : graph_(&graph), nodes_(&nodes), builder_(graph, nodes), first_node_(nodes.size()), leaves_(leaves) {
@@ -77,14 +95,34 @@ void Tape::write(ValueId destination, const Term& value) {
   copies_[storage] = updated.id();
 }
 
+void Tape::loosen_gradients(Node& node) {
+  for (Operand& operand : node.operands)
+    if (operand.is<ValueId>() && tracks(operand.as<ValueId>()))
+      operand = emit(make_node("loose_gradient", {operand})).front();
+  infer(*graph_, node);
+}
+
+void Tape::refuse_constants(const Node& node) const {
+  for (const auto& [op, name] : constant_parameters) {
+    if (node.op->name != op) continue;
+    const Operand& operand =
+        node.operands[std::ranges::find(node.op->params, name, &Param::name) - node.op->params.begin()];
+    if (operand.is<ValueId>() && tracks(operand.as<ValueId>()))
+      fail<Unsupported>("{} has no gradient for `{}`", op, name);
+  }
+}
+
 std::vector<Term> Tape::emit(Node node) {
   bool on_path = false;
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
+  if (on_path) refuse_constants(node);
   if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
     infer(*graph_, node);
+    if (node.expansion && !is_expansion_ && has_own_formula(node)) loosen_gradients(node);
     if (const std::shared_ptr<const Region> expansion = node.expansion) {
       // The expansion was built just now on copies, so its steps need none of our mappings.
       Tape steps(*graph_, *nodes_, {});
+      steps.is_expansion_ = true;
       steps.tracked_ = std::move(tracked_);
       steps.record(*expansion);
       std::vector<Term> results;

@@ -32,6 +32,8 @@ class Tape {
   void record(const Node& original);
   std::vector<Term> compute(const Node& original);
   std::vector<Term> emit(Node node);
+  void loosen_gradients(Node& node);
+  void refuse_constants(const Node& node) const;
   std::vector<Term> unroll(const Node& loop);
   std::vector<Term> copy_branches(const Node& branch);
   Node with_current_operands(const Node& original);
@@ -53,6 +55,7 @@ class Tape {
   std::set<ValueId> unpromised_;          ///< Storages that PyTorch may have shared with others.
   OperandList latest_sizes_;              ///< The data-dependent sizes of the node that was emitted last.
   bool nested_ = false;
+  bool is_expansion_ = false;
 };
 
 }  // namespace shapefuzz::gradient

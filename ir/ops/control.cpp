@@ -84,7 +84,7 @@ std::vector<OpRecord> control() {
       comparison("number_lt", "{0} < {1}"),
       comparison("number_le", "{0} <= {1}"),
       {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
-      // Gradients use these three where PyTorch promises no one subgradient, formula or order of addition.
+      // Gradients use these four where PyTorch promises no one subgradient, formula or order of addition.
       {.name = "either",
        .family = family,
        .params = {tensor(), tensor("other")},
@@ -92,6 +92,13 @@ std::vector<OpRecord> control() {
        .composite = true,
        .torch = {.function = "{0}.clone()", .method = false}},
       {.name = "approximate",
+       .family = family,
+       .params = {tensor()},
+       .infer = approximate,
+       .dtypes = dtypes::floats,
+       .composite = true,
+       .torch = {.function = "{0}.clone()", .method = false}},
+      {.name = "loose_gradient",
        .family = family,
        .params = {tensor()},
        .infer = approximate,

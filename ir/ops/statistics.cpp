@@ -79,9 +79,17 @@ void nansum(Inference& in) {
 Term distances(const Term& a, const Term& b, double p) {
   if (p < 0) invalid("`p` cannot be negative");
   const Term difference = a - b;
+  if (p == 0) return difference("abs")("ceil")("clamp", None{}, 1)("sum", -1);  // Unlike a count, it keeps NaN.
+  if (!std::isinf(p)) return difference("vector_norm", p, -1);
+  // Each coordinate that ties for the largest gets the whole gradient, through a term that is zero.
   std::vector<bool> last(difference.rank());
   last.back() = true;
-  return (std::isinf(p) ? never_empty(difference, last, 0) : difference)("vector_norm", p, -1);
+  const Term size = difference("abs");
+  const Term fixed = size("detach");
+  const Term peak = never_empty(fixed, last, 0)("amax", -1, true);
+  const Term ties = (fixed - peak)("eq", 0);
+  const Term carrier = where(ties, size - fixed, 0)("sum", -1, true);
+  return (peak + carrier)("select", -1, 0);
 }
 
 /// |a|^2 - 2ab + |b|^2 as one matrix product. It is fast, and cancels badly between close points.

@@ -11,6 +11,7 @@ using Evaluators = OpTable<Evaluator>;
 
 void add_pointwise(Evaluators& table);
 void add_reductions(Evaluators& table);
+void add_affine(Evaluators& table);
 void add_order(Evaluators& table);
 void add_losses(Evaluators& table);
 void add_views(Evaluators& table);

@@ -20,10 +20,15 @@ class Rows {
     return results;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (int64_t i = 0; i < count_; ++i) visit(row(i));
+  }
+
   /// `update` changes each row in place. The result has the axes of the tensor.
   template <class Update>
   Elements transform(Update update) {
-    for (int64_t i = 0; i < count_; ++i) update(row(i));
+    for_each(update);
     return in_first_order();
   }
 
