@@ -22,15 +22,42 @@ const Recipes& recipes() {
   return table;
 }
 
-/// For each op of the family. Pointwise ops are many and alike; shapes are where dynamic compilers go wrong.
-double base_weight(const OpRecord& op) {
-  switch (op.family) {
-    case Family::pointwise: return op.params[0].kind == Param::Kind::value ? 3 : 0.8;
-    case Family::linear_algebra: return 4;
-    case Family::indexing: return op.composite ? 1 : 2.5;
-    case Family::network: return 0.8;
-    default: return 1.5;
+/// Fixed, so that a family does not crowd out the others by having many ops.
+double share_of(Family family) {
+  switch (family) {
+    case Family::pointwise: return 0.35;
+    case Family::reduction: return 0.13;
+    case Family::view: return 0.16;
+    case Family::creation: return 0.07;
+    case Family::indexing: return 0.18;
+    case Family::linear_algebra: return 0.05;
+    case Family::network: return 0.06;
+    case Family::control: return 0;
   }
+  return 0;
+}
+
+/// Within a family: the ops that programs are mostly made of, and those that bring in a size which no operand has,
+/// since that is where dynamic shapes go wrong.
+double prominence(const OpRecord& op) {
+  constexpr std::array staples{"add",  "sub",     "mul",    "div",     "where", "to",      "copy",      "sum",
+                               "mean", "softmax", "matmul", "reshape", "view",  "permute", "transpose", "slice"};
+  constexpr std::array size_makers{"cat",  "one_hot",  "nonzero", "mask_select", "item",
+                                   "full", "new_full", "arange",  "expand"};
+  if (std::ranges::count(size_makers, op.name) != 0) return 8;
+  return std::ranges::count(staples, op.name) != 0 ? 5 : 1;
+}
+
+const OpTable<double>& base_weights() {
+  static const OpTable<double> table = [] {
+    std::map<Family, double> totals;
+    for (const OpRecord& op : all_ops()) totals[op.family] += has_recipe(op) ? prominence(op) : 0;
+    OpTable<double> weights;
+    for (const OpRecord& op : all_ops())
+      if (has_recipe(op)) weights.add(op.name, share_of(op.family) * prominence(op) / totals[op.family]);
+    return weights;
+  }();
+  return table;
 }
 
 struct Choice {
@@ -43,7 +70,7 @@ std::vector<Choice> choose_weights(const Draft& draft) {
   std::vector<Choice> choices;
   for (const OpRecord& op : all_ops())
     if (has_recipe(op) && draft.allows(op.name))
-      choices.push_back({&op, base_weight(op) * draft.random().pick({0.05, 1.0, 1.0, 3.0})});
+      choices.push_back({&op, base_weights()[op] * draft.random().pick({0.05, 1.0, 1.0, 3.0})});
   if (choices.empty()) throw UsageError("the generator can build none of the ops that were asked for");
   return choices;
 }

@@ -200,7 +200,7 @@ Tensor Emitter::copy(const Tensor& source) {
   return result;
 }
 
-const Tensor& Emitter::materialize(const Tensor& tensor) {
+Tensor Emitter::materialize(const Tensor& tensor) {
   if (!tensor->in_memory()) *tensor = *copy(tensor);
   return tensor;
 }

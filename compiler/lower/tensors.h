@@ -69,7 +69,7 @@ class Emitter {
   void assign(const Tensor& destination, const Tensor& source);
   Tensor copy(const Tensor& source);
   /// Puts `tensor` in memory unless it is there.
-  const Tensor& materialize(const Tensor& tensor);
+  Tensor materialize(const Tensor& tensor);
   Tensor contiguous(const Tensor& tensor);
 
   /// Whether computing `tensor` reads the memory of `destination`, other than each element in its own place.
