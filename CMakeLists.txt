@@ -1,7 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  # pip would take the system's default compiler; `make` takes this one.
+  set(CMAKE_CXX_COMPILER clang++-19 CACHE STRING "")
+endif()
 project(shapefuzz LANGUAGES C CXX)
 
 option(SHAPEFUZZ_TESTS "Build the tests and benchmarks" ON)
+option(SHAPEFUZZ_PYTHON "Build the Python package, which needs nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -36,6 +41,10 @@ endfunction()
 foreach(folder ir reference compiler targets minimizer fuzz corpus reports driver cli)
   add_subdirectory(${folder})
 endforeach()
+
+if(SHAPEFUZZ_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(SHAPEFUZZ_TESTS)
   add_subdirectory(tests)

@@ -3,7 +3,7 @@ TOOLS := $(BUILD)/tools
 TORCH := $(BUILD)/torch/python
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
 
-.PHONY: all packages configure fuzz test lint format clean
+.PHONY: all packages configure configure-python fuzz test lint format clean
 
 all: configure
 	cmake --build $(BUILD) --target shapefuzz
@@ -15,15 +15,20 @@ configure: packages
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja \
 	    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19
 
+# The package is built for the Python that the tests run models in.
+configure-python: configure $(TOOLS)/installed $(TORCH)
+	@cmake -B $(BUILD) --log-level=WARNING -DSHAPEFUZZ_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(TORCH)) \
+	    -Dnanobind_DIR="$$($(TOOLS)/bin/python -m nanobind --cmake_dir)"
+
 fuzz: all
 	$(BUILD)/bin/shapefuzz fuzz --time 30s
 
-test: configure $(TOOLS)/installed $(TORCH)
+test: configure-python
 	cmake --build $(BUILD)
 	$(BUILD)/bin/unit-tests
 	$(TOOLS)/bin/pytest
 
-lint: configure $(TOOLS)/installed
+lint: configure-python
 	@scripts/install-packages lint
 	clang-format-19 --dry-run --Werror $(SOURCES)
 	$(TOOLS)/bin/ruff check

@@ -1,5 +1,5 @@
 // `shapefuzz gen`, `check` and `reduce`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -20,14 +20,16 @@ int status_of(const std::vector<Verdict>& verdicts) {
                                                                              : exit_status::untestable;
 }
 
-/// Empty for the bounds, which are the rule.
+/// Empty if the bounds judged everything, which is the rule.
 std::string method_note(const targets::Outcome& outcome) {
   const bool compared = outcome.verdict == Verdict::pass || outcome.verdict == Verdict::wrong;
-  if (!compared || outcome.method == targets::Method::bounds) return "";
-  return fmt::format("; judged by {}, since {}",
-                     outcome.method == targets::Method::spread ? "the spread of perturbed reference runs"
-                                                               : "a tolerance around the target's baseline",
-                     outcome.method_reason);
+  std::string note;
+  if (compared && outcome.method != targets::Method::bounds)
+    note = fmt::format("; judged by {}, since {}",
+                       outcome.method == targets::Method::spread ? "the spread of perturbed reference runs"
+                                                                 : "a tolerance around the target's baseline",
+                       outcome.method_reason);
+  return outcome.opaque_ops.empty() ? note : fmt::format("{}; opaque: {}", note, fmt::join(outcome.opaque_ops, ", "));
 }
 
 void print_outcome(const std::string& file, const targets::Outcome& outcome) {
@@ -48,7 +50,7 @@ int gen(const GenFlags& flags, const Context& context) {
   if (flags.format == "onnx") throw Untestable("this release does not write ONNX");
   const uint64_t seed = seed_of(flags.generator);
   const uint64_t count = parse_count("--cases", flags.cases);
-  driver::write_cases(generator_settings(flags.generator), seed, count,
+  driver::write_cases(generator_settings(flags.generator, flags.python), seed, count,
                       flags.format == "sf" ? driver::Format::sf : driver::Format::torch, flags.out, context.interrupt);
   if (context.json)
     print_json({{"cases", count}, {"seed", seed}, {"out", flags.out}});
@@ -77,6 +79,7 @@ int check(const CheckFlags& flags, const Context& context) {
          {"signature", outcome.signature},
          {"baseline_fails", outcome.baseline_fails},
          {"judged_by", name_of(outcome.method)},
+         {"opaque_ops", outcome.opaque_ops},
          {"calls", outcome.calls_judged},
          {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}});
   }

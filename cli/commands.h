@@ -48,6 +48,7 @@ struct GenFlags {
   GeneratorFlags generator;
   std::string cases;
   std::string format = "sf";
+  std::string python = "python3";
   std::string out;
 };
 

@@ -122,7 +122,7 @@ int fuzz(const FuzzFlags& flags, const Context& context) {
   constexpr targets::Seconds default_time(60);
   driver::CampaignSettings settings{
       .target = target_spec(flags.target),
-      .generator = generator_settings(flags.generator),
+      .generator = generator_settings(flags.generator, flags.target.python),
       .seed = seed_of(flags.generator),
       .jobs = flags.jobs > 0 ? flags.jobs : driver::default_jobs(),
       .budget = {parse_duration("--time", flags.time), parse_duration("--cpu-time", flags.cpu_time), std::nullopt},

@@ -90,6 +90,7 @@ struct CommandLine {
     command.add_option("--format", gen.format, "Default: sf")
         ->check(CLI::IsMember({"sf", "torch", "onnx"}))
         ->type_name("");
+    command.add_option("--python", gen.python, "The Python that captures a --from case")->type_name("PATH");
     add_generator_flags(command, gen.generator);
   }
 

@@ -83,7 +83,7 @@ targets::TargetSpec target_spec(const TargetFlags& flags) {
   return spec;
 }
 
-fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags) {
+fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags, const std::string& python) {
   fuzz::GeneratorSettings settings;
   settings.ops = flags.ops;
   for (std::string name : words_of(flags.only)) {
@@ -95,7 +95,7 @@ fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags) {
   if (!flags.dtypes.empty()) settings.dtypes = {};
   for (const std::string& name : words_of(flags.dtypes)) settings.dtypes.add(parse_dtype(name));
   if (!flags.from.empty()) {
-    settings.from = driver::load(flags.from);
+    settings.from = driver::load(flags.from, python);
     const std::vector<reference::Expectation> calls = reference::expect(*settings.from, {});
     if (calls.empty() || std::ranges::any_of(calls, [](const auto& call) { return !call.undecidable.empty(); }))
       fail<UsageError>("--from: {} needs at least one call, and none that the reference cannot decide", flags.from);

@@ -10,7 +10,7 @@ std::optional<targets::Seconds> parse_duration(std::string_view flag, std::strin
 uint64_t parse_count(std::string_view flag, std::string_view text);
 
 targets::TargetSpec target_spec(const TargetFlags& flags);
-fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags);
+fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags, const std::string& python);
 /// A random one if none was given.
 uint64_t seed_of(const GeneratorFlags& flags);
 

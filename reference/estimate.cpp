@@ -33,22 +33,55 @@ bool compounds(const Node& node) {
   return node.expansion && std::ranges::any_of(node.expansion->nodes, compounds);
 }
 
-/// Comparisons and other steps still see intervals, so a near tie stays undecided rather than fall one way by luck.
-Meddler perturbing(std::mt19937_64& random, const Meddler& first) {
-  return [&random, &first](const Graph& graph, const Node& node, const Frame& frame) {
-    if (first) first(graph, node, frame);
+/// Shows each op that compounds errors one end of each operand's bounds, chosen at random. Every other op still sees
+/// the bounds, so that a near tie stays undecided rather than fall one way by luck.
+class Perturbation {
+ public:
+  /// Runs 0 and 1, 2 and 3, ... make opposite choices, so that together they show both sides of a lone step.
+  Perturbation(int run, const Meddler& first) : seed_(uint64_t(run / 2) << 32), flip_(run % 2), first_(&first) {}
+
+  void operator()(const Graph& graph, const Node& node, const Frame& frame) {
+    restore();
+    if (*first_) (*first_)(graph, node, frame);
     if (!node.regions.empty() || !compounds(node)) return;
     for_each_use(node, [&](ValueId id) {
-      if (!graph[id].type.is_tensor || !is_float(graph[id].type.dtype)) return;
-      revise(frame[id], [&](size_t, Element& element) {
-        const Interval x = element.real();
-        if (x.is_point() || !x.is_finite()) return;
-        const double share = static_cast<double>(random() >> 11) * 0x1p-53;
-        element = Interval::exactly(std::lerp(x.lo, x.hi, share));
-      });
+      if (graph[id].type.is_tensor && is_float(graph[id].type.dtype)) pin(frame[id]);
     });
+  }
+
+  void restore() {
+    for (const Pinned& one : pinned_)
+      if (const Interval now = one.element->real(); now.is_point() && one.bounds.contains(now.lo))
+        *one.element = one.bounds;  // Unless the op has written there.
+    pinned_.clear();
+    storages_.clear();
+  }
+
+ private:
+  struct Pinned {
+    Element* element;
+    Interval bounds;
   };
-}
+
+  void pin(const Tensor& tensor) {
+    std::mt19937_64 random(seed_++);
+    uint64_t choices = 0;
+    storages_.push_back(tensor.storage);
+    revise(tensor, [&](size_t i, Element& element) {
+      if (i % 64 == 0) choices = random();
+      const Interval x = element.real();
+      if (x.is_point() || !x.is_finite()) return;
+      pinned_.push_back({&element, x});
+      element = Interval::exactly(((choices >> (i % 64)) & 1) == flip_ ? x.lo : x.hi);
+    });
+  }
+
+  uint64_t seed_;
+  uint64_t flip_;
+  const Meddler* first_;
+  std::vector<Pinned> pinned_;
+  std::vector<std::shared_ptr<Storage>> storages_;
+};
 
 bool is_loose(const Tensor& tensor) {
   if (!is_float(tensor.dtype)) return false;
@@ -58,8 +91,8 @@ bool is_loose(const Tensor& tensor) {
 }
 
 /// A few runs show little of one element's spread, so each is also given the spread that is usual in its tensor.
-void narrow(const Tensor& tensor, std::span<const Elements> runs) {
-  constexpr double margin = 4;
+bool narrow(const Tensor& tensor, std::span<const Elements> runs) {
+  constexpr double margin = 2;
   const size_t count = runs.front().size();
   std::vector<Interval> hulls(count);
   std::vector<double> spreads(count);
@@ -77,12 +110,15 @@ void narrow(const Tensor& tensor, std::span<const Elements> runs) {
   }
   const double usual = root_mean_square(spreads);
   const double usual_relative = median(relative);
+  bool narrowed = false;
   revise(tensor, [&](size_t i, Element& element) {
     const Interval bounds = element.real();
     if (!hulls[i].is_finite() || bounds.is_nan()) return;
     const double radius = margin * std::max({spreads[i], usual, usual_relative * hulls[i].magnitude()});
     element = Interval{greater(bounds.lo, hulls[i].lo - radius), lesser(bounds.hi, hulls[i].hi + radius)};
+    narrowed |= element.real().lo != bounds.lo || element.real().hi != bounds.hi;
   });
+  return narrowed;
 }
 
 }  // namespace
@@ -106,20 +142,24 @@ bool narrow_by_spread(const Case& test, const Profile& profile, std::span<Expect
     size_t index;
     std::vector<Elements> runs{};
   };
+  const std::vector<bool> opaque = observed_dependents(test.graph, opaque_values(test.graph));
   std::vector<Loose> loose;
   for (size_t call = 0; call < expected.size(); ++call)
     for (size_t index = 0; index < expected[call].observed.size(); ++index)
-      if (is_loose(expected[call].observed[index])) loose.push_back({call, index});
+      if (!opaque[index] && is_loose(expected[call].observed[index])) loose.push_back({call, index});
   if (loose.empty()) return false;
 
-  std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): a verdict must be repeatable
   // A small result needs more runs to show its spread, and a small model can afford them.
-  for (int run = element_total(test) < int64_t{1} << 20 ? 16 : 3; run > 0; --run) {
-    const std::vector<Expectation> perturbed = expect(test, profile, perturbing(random, meddle));
+  const int runs = element_total(test) < int64_t{1} << 20 ? 16 : 2;
+  for (int run = 0; run < runs; ++run) {
+    Perturbation perturbation(run, meddle);
+    const std::vector<Expectation> perturbed = expect(test, profile, std::ref(perturbation));
+    perturbation.restore();
     for (Loose& one : loose) one.runs.push_back(perturbed[one.call].observed.at(one.index).elements());
   }
-  for (const Loose& one : loose) narrow(expected[one.call].observed[one.index], one.runs);
-  return true;
+  bool narrowed = false;
+  for (const Loose& one : loose) narrowed |= narrow(expected[one.call].observed[one.index], one.runs);
+  return narrowed;
 }
 
 Expectation anything_like(std::span<const Observation> values) {

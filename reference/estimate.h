@@ -9,7 +9,7 @@ namespace shapefuzz::reference {
 int64_t element_total(const Case& test);
 
 /// Each matmul multiplies the worst-case error, so over a deep model the bounds grow useless. Where they have, this
-/// narrows `expected` to a multiple of the spread among runs that each pick random values within the bounds before
+/// narrows `expected` to a multiple of the spread among runs that each pick random ends of the bounds before
 /// every such op. Says whether it changed anything.
 bool narrow_by_spread(const Case& test, const Profile& profile, std::span<Expectation> expected,
                       const Meddler& meddle = {});

@@ -60,7 +60,10 @@ Outcome Checker::check(const Case& test, Seconds patience) {
     timeout_ = std::min(timeout, patience);
     const bool estimated = loose_ == LooseBounds::estimate && narrow_by_spread(configured, profile, expected);
     Outcome outcome = defers ? check_opaque(configured, expected) : check_known(configured, expected);
+    if (estimated && outcome.verdict == Verdict::wrong && outcome.baseline_fails)
+      outcome = {.verdict = Verdict::inconclusive, .message = std::string(missed_spread_reason)};
     if (estimated) outcome.judged_by(Method::spread, loose_bounds_reason);
+    outcome.note_opaque_ops(test.graph);
     outcome.timeout_seconds = timeout.count();
     history_.push_back(std::move(configured));
     if (history_.size() > max_history) history_.pop_front();

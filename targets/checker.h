@@ -12,6 +12,7 @@ namespace shapefuzz::targets {
 enum class LooseBounds : uint8_t { keep, estimate };
 
 inline constexpr std::string_view loose_bounds_reason = "the worst-case bounds are too wide";
+inline constexpr std::string_view missed_spread_reason = "the baseline itself lies outside the estimated spread";
 inline constexpr std::string_view opaque_reason = "some ops are opaque";
 
 /// Use one for each thread.

@@ -14,6 +14,12 @@ std::string_view name_of(Method method) {
   return std::array{"bounds", "spread", "baseline"}[static_cast<size_t>(method)];
 }
 
+void Outcome::note_opaque_ops(const Graph& graph) {
+  for_each_node(graph.body, [&](const Node& node) {
+    if (node.opaque) opaque_ops.insert(node.name());
+  });
+}
+
 void Outcome::judged_by(Method used, std::string_view reason) {
   if (used <= method) return;
   method = used;

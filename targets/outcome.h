@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 
 #include "reference/compare.h"
 
@@ -40,14 +41,16 @@ struct Outcome {
   double timeout_seconds = 0;  ///< What each call was allowed.
   int64_t calls_judged = 0;
   reference::Coverage coverage{};
-  Method method = Method::bounds;  ///< The least sure one that any value needed.
-  std::string method_reason{};     ///< Why the bounds did not do.
+  Method method = Method::bounds;      ///< The least sure one that any value needed.
+  std::string method_reason{};         ///< Why the bounds did not do.
+  std::set<std::string> opaque_ops{};  ///< Those of the case that the IR has no record for.
 
   bool failed() const { return is_failure(verdict); }
   bool fails_like(const Outcome& other) const {
     return failed() && verdict == other.verdict && signature == other.signature;
   }
   bool ran_out_of_memory() const;
+  void note_opaque_ops(const Graph& graph);
   /// Notes that `used` judged some values.
   void judged_by(Method used, std::string_view reason);
 };

@@ -70,7 +70,7 @@ Outcome PythonChecker::check_code(const fs::path& path) {
   }
 
   const Seconds timeout = timeout_for(target, ops, Clock::now() - start);
-  const Transcript compiled = target.compiles_source() ? run(path, false, timeout) : Transcript();
+  const Transcript compiled = target.compiles_source() ? ask(path, {}, timeout) : Transcript();
   if (compiled.replies.size() > eager.replies.size()) invalid("calls() gives another number of calls each time");
   Outcome outcome = standard.judge(target.compiles_source() ? compiled : eager);
   outcome.timeout_seconds = timeout.count();
@@ -94,6 +94,7 @@ Outcome PythonChecker::check_graphs(const fs::path& path) {
     outcome.calls_judged += total.calls_judged;
     outcome.coverage += total.coverage;
     outcome.judged_by(total.method, total.method_reason);
+    outcome.opaque_ops.merge(total.opaque_ops);
     if (outcome.failed() || outcome.verdict == Verdict::unsupported) return outcome;
     if (total.verdict == Verdict::pass) {
       outcome.verdict = Verdict::pass;
@@ -114,7 +115,7 @@ std::vector<capture::Piece> PythonChecker::capture(const fs::path& path) {
   }
 }
 
-Transcript PythonChecker::ask(const fs::path& path, Request request) {
+Transcript PythonChecker::ask(const fs::path& path, Request request, Seconds timeout) {
   const Target& target = graphs_->target();
   if (!fs::is_regular_file(path)) invalid("cannot read {}: no such file", path.string());
   if (worker_.is_empty()) worker_.start(case_worker(target));
@@ -122,17 +123,25 @@ Transcript PythonChecker::ask(const fs::path& path, Request request) {
   request.source = torch::spell_file(settings).text;
   request.options = settings.options;
   request.file = fs::absolute(path);
-  return worker_.ask(request, 1, eager_timeout(target));
-}
 
-Transcript PythonChecker::run(const fs::path& path, bool baseline, Seconds timeout) {
-  const Transcript loaded = ask(path, {.baseline = baseline});
+  // The worker first says how many calls follow, and last that the case's process has ended.
+  const Transcript loaded = worker_.ask(request, 1, eager_timeout(target));
+  Transcript calls;
+  if (!loaded.failure)
+    calls = worker_.listen(std::get<Number>(loaded.replies[0].values.at(0).value).integer(), timeout);
+  if (!worker_.is_empty()) {
+    const Transcript ended = worker_.listen(1, timeout);
+    if (ended.failure && !calls.failure && !calls.replies.empty()) {
+      calls.replies.pop_back();
+      calls.failure = ended.failure;
+    }
+  }
   if (loaded.failure) throw FailsInEager(*loaded.failure);
-  return worker_.listen(std::get<Number>(loaded.replies.front().values.at(0).value).integer(), timeout);
+  return calls;
 }
 
 Transcript PythonChecker::run_eager(const fs::path& path) {
-  Transcript eager = run(path, true, eager_timeout(graphs_->target()));
+  Transcript eager = ask(path, {.baseline = true}, eager_timeout(graphs_->target()));
   if (!eager.failure) return eager;
   eager.failure->message = fmt::format("call {} fails in eager: {}", eager.replies.size() + 1, eager.failure->message);
   throw FailsInEager(*eager.failure);
@@ -140,12 +149,11 @@ Transcript PythonChecker::run_eager(const fs::path& path) {
 
 std::vector<capture::Piece> PythonChecker::trace(const fs::path& path, bool probe) {
   const ScratchDir folder;
-  const Transcript traced = ask(path, {.trace = folder.path(), .probe = probe});
   try {
-    if (traced.failure) throw Unsupported(traced.failure->message);
+    ask(path, {.trace = folder.path(), .probe = probe}, eager_timeout(graphs_->target()));
     return capture::read_pieces(folder.path());
-  } catch (const Unsupported& refusal) {
-    fail<Unsupported>("the case cannot be captured: {}", refusal.what());
+  } catch (const InvalidProgram& error) {
+    fail<Unsupported>("the case cannot be captured: {}", error.what());
   }
 }
 

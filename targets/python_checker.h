@@ -27,9 +27,8 @@ class PythonChecker {
   Outcome check_code(const std::filesystem::path& path);
   Outcome check_graphs(const std::filesystem::path& path);
 
-  Transcript ask(const std::filesystem::path& path, Request request);
-  /// The first reply of a run only gives the number of calls.
-  Transcript run(const std::filesystem::path& path, bool baseline, Seconds timeout);
+  /// `timeout` is for each call. Throws InvalidProgram if the case fails before its first.
+  Transcript ask(const std::filesystem::path& path, Request request, Seconds timeout);
   /// Throws InvalidProgram if it fails.
   Transcript run_eager(const std::filesystem::path& path);
   /// Throws Unsupported if it fails.

@@ -31,13 +31,16 @@ Graph outline(const Reply& reply) {
   return graph;
 }
 
-/// Whether a random draw may decide a size or a Python branch, so that not even the shapes are known.
-bool is_steered_by_draws(const Piece& piece) {
-  const Graph& graph = piece.test.graph;
-  const std::vector<bool> random = reference::dependents(graph, piece.draws);
-  std::vector<ValueId> steering = piece.escaped;
-  for_each_node(graph.body, [&](const Node& node) { std::ranges::copy(node.sizes, std::back_inserter(steering)); });
-  return std::ranges::any_of(steering, [&](ValueId id) { return random[index_of(id)]; });
+/// Whether a random draw may decide any of `values`.
+bool is_random(const Piece& piece, std::span<const ValueId> values) {
+  const std::vector<bool> random = reference::dependents(piece.test.graph, piece.draws);
+  return std::ranges::any_of(values, [&](ValueId id) { return random[index_of(id)]; });
+}
+
+std::vector<ValueId> data_dependent_sizes(const Graph& graph) {
+  std::vector<ValueId> sizes;
+  for_each_node(graph.body, [&](const Node& node) { std::ranges::copy(node.sizes, std::back_inserter(sizes)); });
+  return sizes;
 }
 
 }  // namespace
@@ -65,31 +68,37 @@ void PythonStandard::add(const Piece& piece) {
   const Graph& graph = piece.test.graph;
   const size_t end = next_call_ + piece.test.calls.size();
   if (end > expected_.size()) invalid("calls() gives another number of calls each time");
-  const bool steered = is_steered_by_draws(piece);
-  std::string lost = steered ? "random draws decide its sizes or branches" : piece.loss;
+  methods_.note_opaque_ops(graph);
+  const bool branches_on_draws = is_random(piece, piece.escaped);
+  std::string lost = branches_on_draws ? "Python reads what was drawn at random" : piece.loss;
   if (lost.empty()) lost = apply_reference(piece);
 
-  const std::vector<ValueId> opaque_values = reference::opaque_values(graph);
-  const std::vector<bool> opaque = reference::observed_dependents(graph, opaque_values);
+  const bool has_opaque_ops = !reference::opaque_values(graph).empty();
+  bool repeatable = !branches_on_draws && !is_random(piece, data_dependent_sizes(graph));
+  for (; next_call_ < end; ++next_call_) {
+    Expectation& expected = expected_[next_call_];
+    const std::string reason = lost.empty() && has_opaque_ops ? expected.undecidable : lost;
+    if (!reason.empty()) {
+      expected = reference::anything_like(eager_->replies[next_call_].values);
+      // What an earlier call drew may reach this one through state.
+      repeatable &= std::ranges::none_of(std::span(eager_->replies).first(next_call_), &Reply::random);
+      if (!repeatable || !checker_->target().has_baseline()) expected.undecidable = reason;
+    }
+    if (expected.undecidable.empty() && checker_->target().has_baseline()) apply_baseline(piece, reason);
+  }
+}
+
+void PythonStandard::apply_baseline(const Piece& piece, std::string_view reason) {
+  const Graph& graph = piece.test.graph;
+  const std::vector<bool> opaque = reference::observed_dependents(graph, reference::opaque_values(graph));
   const std::vector<bool> random = reference::observed_dependents(graph, piece.draws);
   const DType coarsest = reference::coarsest_float(graph);
-  for (; next_call_ < end; ++next_call_) {
-    const Reply& reply = eager_->replies[next_call_];
-    Expectation& expected = expected_[next_call_];
-    const std::string reason = !lost.empty() || opaque_values.empty() ? lost : expected.undecidable;
-    if (!reason.empty()) expected = reference::anything_like(reply.values);
-    // What one call draws may reach the next through state that the graph takes as given.
-    const bool tainted = !reason.empty() && std::any_of(eager_->replies.data(), &reply, std::mem_fn(&Reply::random));
-    if (!reason.empty() && (steered || tainted || !checker_->target().has_baseline())) expected.undecidable = reason;
-    if (!expected.undecidable.empty() || !checker_->target().has_baseline()) continue;
-
-    for (size_t i = 0; i < reply.labels.size(); ++i) {
-      const auto place = piece.places.find(reply.labels[i]);
-      if (place == piece.places.end()) {
-        if (!reply.random) narrow_to_eager(next_call_, i, coarsest, reason);
-      } else if (!random[place->second] && (!reason.empty() || opaque[place->second])) {
-        narrow_to_eager(next_call_, i, coarsest, reason.empty() ? opaque_reason : reason);
-      }
+  const Reply& reply = eager_->replies[next_call_];
+  for (size_t i = 0; i < reply.labels.size(); ++i) {
+    if (const auto place = piece.places.find(reply.labels[i]); place == piece.places.end()) {
+      if (!reply.random) narrow_to_eager(next_call_, i, coarsest, reason);
+    } else if (!random[place->second] && (!reason.empty() || opaque[place->second])) {
+      narrow_to_eager(next_call_, i, coarsest, reason.empty() ? opaque_reason : reason);
     }
   }
 }
@@ -120,6 +129,7 @@ std::string PythonStandard::apply_reference(const Piece& piece) {
     reference::Coverage unused;
     agrees &= !reference::compare(outlines_[next_call_ + i], expected, reply.values, unused);
   }
+  if (!agrees && estimated) return std::string(missed_spread_reason);
   if (!agrees && !replay_fails(piece.test)) return "the captured graph does not do what the code does";
   if (estimated) methods_.judged_by(Method::spread, loose_bounds_reason);
   return {};
@@ -141,6 +151,7 @@ Outcome PythonStandard::judge(const Transcript& transcript) const {
   const auto graph = [&](size_t call) -> const Graph& { return outlines_[call]; };
   Outcome outcome = targets::judge(transcript, {.graph = graph, .expected = expected_, .known_valid = true});
   outcome.judged_by(methods_.method, methods_.method_reason);
+  outcome.opaque_ops = methods_.opaque_ops;
   return outcome;
 }
 

@@ -23,6 +23,8 @@ class PythonStandard {
  private:
   /// Gives the reason if the reference cannot speak for the calls of `piece`.
   std::string apply_reference(const capture::Piece& piece);
+  /// To the next call: to all its values if there is a `reason`, and else to those that the reference cannot know.
+  void apply_baseline(const capture::Piece& piece, std::string_view reason);
   void narrow_to_eager(size_t call, size_t index, DType coarsest, std::string_view reason);
   bool replay_fails(const Case& test) const;
 

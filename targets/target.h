@@ -18,6 +18,7 @@ struct TargetSpec {
   Options options{};                 ///< These win over a case's own.
   std::optional<Seconds> timeout{};  ///< For each call, its compile included.
   int64_t memory_bytes = int64_t{4} << 30;
+  std::filesystem::path programs = program_folder();  ///< Where shapefuzz-cpu-worker is.
 };
 
 /// What the generator should know about a target.

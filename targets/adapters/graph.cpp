@@ -10,7 +10,7 @@ class Cpu final : public Target {
  public:
   using Target::Target;
 
-  std::optional<Command> worker() const override { return Command{{program_folder() / "shapefuzz-cpu-worker"}}; }
+  std::optional<Command> worker() const override { return Command{{spec().programs / "shapefuzz-cpu-worker"}}; }
   bool takes_option(std::string_view key) const override { return is_cpu_option(key); }
   bool has_baseline() const override { return true; }
   Appetite appetite() const override {

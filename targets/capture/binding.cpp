@@ -46,7 +46,7 @@ Operand conformed(const Operand& given, const Param& param) {
   if (param.fallback && (given.is<None>() || (list != nullptr && list->empty()))) return *param.fallback;
   const bool wants_one = param.kind == Kind::constant || param.kind == Kind::size || param.kind == Kind::tensor;
   if (wants_one && list != nullptr && list->size() == 1) return list->front();
-  if ((param.kind == Kind::sizes || param.kind == Kind::numbers) && list == nullptr) return OperandList{given};
+  if (param.kind == Kind::numbers && list == nullptr) return OperandList{given};
   return given;
 }
 

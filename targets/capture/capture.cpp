@@ -96,21 +96,17 @@ std::vector<Piece> read_pieces(const std::filesystem::path& folder) {
   const Json trace = Json::parse(read_file(folder / "trace.json"));
   Options options = trace.at("options");
   std::erase_if(options, [](const auto& option) { return !torch::is_option(option.first); });
-  try {
-    std::vector<Group> groups;
-    for (const Json& call : trace.at("calls"))
-      if (groups.empty() || !groups.back().add_call(call)) groups.emplace_back(call);
+  std::vector<Group> groups;
+  for (const Json& call : trace.at("calls"))
+    if (groups.empty() || !groups.back().add_call(call)) groups.emplace_back(call);
 
-    DataReader reader(folder / "trace.safetensors");
-    std::vector<Piece> pieces;
-    for (Group& group : groups) {
-      for (const Json& probe : trace.at("probes")) group.add_probe(probe);
-      pieces.emplace_back(reader.with_data(group)).test.options = options;
-    }
-    return pieces;
-  } catch (const InvalidProgram& error) {
-    throw Unsupported(error.what());
+  DataReader reader(folder / "trace.safetensors");
+  std::vector<Piece> pieces;
+  for (Group& group : groups) {
+    for (const Json& probe : trace.at("probes")) group.add_probe(probe);
+    pieces.emplace_back(reader.with_data(group)).test.options = options;
   }
+  return pieces;
 }
 
 }  // namespace shapefuzz::targets::capture

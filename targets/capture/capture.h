@@ -18,7 +18,7 @@ struct Piece {
 };
 
 /// Reads what the worker wrote into `folder`. Calls share a graph as long as their traces are equal, and a size is
-/// symbolic only if the trace was seen to stay the same at two of its values. Throws Unsupported.
+/// symbolic only if the trace was seen to stay the same at two of its values. Throws InvalidProgram.
 std::vector<Piece> read_pieces(const std::filesystem::path& folder);
 
 }  // namespace shapefuzz::targets::capture

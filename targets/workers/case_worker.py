@@ -7,6 +7,7 @@ threads would not survive a fork. Its argument is that of torch_worker.py.
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Any, BinaryIO
 
@@ -39,6 +40,15 @@ def report(out: BinaryIO, values: list[Any], **header: Any) -> None:
     send(out, {"status": "ok", "values": entries, **header}, payload)
 
 
+def used_compiler() -> bool:
+    """False if the model silently ran in eager. Dynamo leaves data-dependent shapes to eager by design, though."""
+    counters = torch._dynamo.utils.counters
+    if torch._dynamo.config.suppress_errors and counters["frames"]["ok"] < counters["frames"]["total"]:
+        return False
+    by_design = re.compile("data.dependent|dynamic.?(output.?)?shape|nonzero", re.IGNORECASE)
+    return has_compiled() or any(map(by_design.search, (*counters["graph_break"], *counters["unimplemented"])))
+
+
 def run(request: Json, out: BinaryIO, backend: str) -> None:
     case = PythonCase.load(request["file"])
     options = {**case.options, **load(request["source"]).options}  # The command line's settings win over the case's.
@@ -57,7 +67,7 @@ def run(request: Json, out: BinaryIO, backend: str) -> None:
             out,
             [value for _, value in observed],
             labels=[label for label, _ in observed],
-            compiled=not backend or has_compiled(),
+            compiled=not backend or used_compiler(),
             random=not torch.equal(random_state, torch.get_rng_state()),
         )
 
@@ -67,12 +77,13 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status != ANSWERED:
             os._exit(128 - status if status < 0 else status)  # As a shell reports a child that a signal killed.
+        report(out, [])  # Only now is it sure that the case will not die of a heap that it has corrupted.
         return
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         if request["trace"]:
             capture(request["file"], request["trace"], request["probe"])
-            report(out, [])
+            report(out, [0])
         else:
             run(request, out, sys.argv[1] if compiles else "")
     except BaseException as error:

@@ -137,22 +137,6 @@ def set_item(x: Tensor, index: Any, value: Any) -> Any:
     return None
 
 
-def filled(value: int) -> dict[str, Callable[..., Any]]:
-    """`zeros` or `ones`, and its `new_` and `_like` forms."""
-
-    def shape(sizes: tuple[Any, ...], size: Any) -> Any:
-        return size if size is not None else sizes[0] if isinstance(sizes[0], (tuple, list)) else sizes
-
-    def fresh(*sizes: Any, size: Any = None, dtype: Any = None, **rest: Any) -> Tensor:
-        return torch.full(shape(sizes, size), value, dtype=dtype or torch.get_default_dtype(), **rest)
-
-    def new(x: Tensor, *sizes: Any, size: Any = None, **rest: Any) -> Tensor:
-        return x.new_full(shape(sizes, size), value, **rest)
-
-    name = "ones" if value else "zeros"
-    return {name: fresh, f"new_{name}": new, f"{name}_like": lambda x, **rest: torch.full_like(x, value, **rest)}
-
-
 def extremum(overall: Callable[..., Any], pairwise: Callable[..., Any]) -> Callable[..., Any]:
     def idiom(x: Tensor, other: Any = None) -> Any:
         if other is None:
@@ -160,15 +144,6 @@ def extremum(overall: Callable[..., Any], pairwise: Callable[..., Any]) -> Calla
         return pairwise(x, other) if isinstance(other, Tensor) else NotImplemented
 
     return idiom
-
-
-def squeeze(x: Tensor, dim: Any = None) -> Any:
-    if isinstance(dim, int) or x.dim() == 0:
-        return NotImplemented
-    x = torch.ops.aten.alias(x)
-    for axis in sorted((axis % x.dim() for axis in (range(x.dim()) if dim is None else dim)), reverse=True):
-        x = x.squeeze(axis) if x.shape[axis] == 1 else x
-    return x
 
 
 def contiguous(x: Tensor, memory_format: Any = None) -> Any:
@@ -205,22 +180,14 @@ IDIOMS: dict[str, Callable[..., Any]] = {
     "__setitem__": set_item,
     "T": lambda x: x.permute(list(reversed(range(x.dim())))),
     "mT": lambda x: x.transpose(-2, -1),
-    "t": lambda x: x.transpose(0, -1),
     "data": lambda x: x.detach(),
-    "view_as": lambda x, other: x.view(other.shape),
-    "reshape_as": lambda x, other: x.reshape(other.shape),
-    "expand_as": lambda x, other: x.expand(other.shape),
+    "ravel": lambda x: x.contiguous().view(-1),
     "zero_": lambda x: x.fill_(0),
-    "clamp_min": lambda x, bound: x.clamp(min=bound),
-    "clamp_max": lambda x, bound: x.clamp(max=bound),
     "max": extremum(lambda x: x.amax(), torch.maximum),
     "min": extremum(lambda x: x.amin(), torch.minimum),
     "nonzero": lambda x, as_tuple=False: where(x) if as_tuple else NotImplemented,
     "where": where,
-    "squeeze": squeeze,
     "contiguous": contiguous,
     "clone": clone,
-    **filled(0),
-    **filled(1),
     **{name: dropout(name) for name in ("dropout", "dropout_", "feature_dropout", "feature_dropout_")},
 }

@@ -24,6 +24,8 @@ Reading = list[Argument]
 
 
 def optional(name: str, value: Any, default: Any) -> Argument:
+    if name == "unbiased":  # The older spelling of `var` and `std`.
+        return Argument("correction", int(value), "keyword")
     is_default = type(value) is type(default) and value == default
     is_default |= name == "memory_format" and value is torch.preserve_format
     return Argument(name, value, "default" if is_default else "keyword")
@@ -103,7 +105,7 @@ def readings(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, 
     """One for each overload that takes the arguments, or else one without names."""
     kwargs = {key: value for key, value in kwargs.items() if key not in PLACEMENT and key != "out"}
     found: list[Reading | None]
-    if isinstance(function, types.FunctionType):
+    if isinstance(inspect.unwrap(function), types.FunctionType):
         found = [by_signature(function, args, kwargs)]
     elif isinstance(function, torch._ops.OpOverload):
         found = [by_schema(function._schema, args, kwargs, False)]

@@ -83,7 +83,6 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, archive: Archive, keeps_data: bool) -> None:
         Values.__init__(self, archive, keeps_data)
         TorchFunctionMode.__init__(self)
-        self.steps: list[Json] = []
         self.entered: list[Any] = []
         self.escaped: list[int] = []
         self.draws = 0
@@ -119,12 +118,6 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         if isinstance(value, torch.Tensor) and self.find(value) is None:
             self.add(value, "argument")
         return self.symbol(value, "argument") if type(value) in (int, float) else value
-
-    def compute(self, name: str, operands: Args, value: int) -> Size:
-        arguments = [self.operand(operand) for operand in operands]
-        size: Size = self.symbol(value)
-        self.steps.append({"compute": name, "operands": arguments, "results": [size.id]})
-        return size
 
     def __torch_function__(self, function: Any, kinds: Any, args: Args = (), kwargs: Kwargs | None = None) -> Any:
         kwargs = kwargs or {}

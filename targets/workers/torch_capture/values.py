@@ -63,6 +63,7 @@ class Values:
         self.backward = False
         self.declared: list[Json] = []  # What must be equal among the calls of one graph.
         self.seen: list[Json] = []  # What may vary.
+        self.steps: list[Json] = []
         self.tensors: dict[int, tuple[torch.Tensor, int]] = {}
         self.snapshots: dict[str, str] = {}
 
@@ -119,6 +120,12 @@ class Values:
         made = Real(value) if isinstance(value, float) else Size(value)
         made.origin, made.id = self, self.add(value, role)
         return made
+
+    def compute(self, name: str, operands: tuple[Any, ...], value: int) -> Size:
+        arguments = [self.operand(operand) for operand in operands]
+        size: Size = self.symbol(value)
+        self.steps.append({"compute": name, "operands": arguments, "results": [size.id]})
+        return size
 
     def operand(self, value: Any) -> Any:
         known = self.number_of(value) if isinstance(value, torch.Tensor) else self.find(value)
