@@ -79,7 +79,12 @@ bool Draft::can_supply(const Dims& dims) const {
   bool known = true;
   for (const Expr& dim : dims)
     dim.for_each_symbol([&](ValueId id) { known &= std::ranges::count(graph().sizes, id) != 0; });
-  return known && is_small(dims);
+  try {
+    return known && std::ranges::all_of(dims, [](const Expr& dim) { return provably_at_most(0, dim); }) &&
+           is_small(dims);
+  } catch (const InvalidProgram&) {
+    return false;  // A dim divides by zero in some call.
+  }
 }
 
 ValueId Draft::add_size() {
@@ -222,7 +227,8 @@ bool Draft::add(Node node) {
     if (settings_->appetite.takes != nullptr && !settings_->appetite.takes(node)) return false;
     for (std::vector<int64_t>& symbols : symbols_) {
       symbols.resize(graph().values.size());
-      for (const ValueId size : node.sizes) symbols[index_of(size)] = estimate(node, symbols);
+      for (const ValueId size : node.sizes)
+        symbols[index_of(size)] = std::max(estimate(node, symbols), type(size).range.lo);
       for (const ValueId id : node.results) symbols[index_of(id)] = usual_max_size;  // Recipes cap what `item` gives.
     }
     if (!std::ranges::all_of(node.results, [&](ValueId id) { return is_small(type(id).dims); })) return false;
