@@ -47,11 +47,13 @@ void print_outcome(const std::string& file, const targets::Outcome& outcome) {
 }  // namespace
 
 int gen(const GenFlags& flags, const Context& context) {
-  if (flags.format == "onnx") throw Untestable("this release does not write ONNX");
+  using driver::Format;
+  const Format format = flags.format == "sf" ? Format::sf : flags.format == "torch" ? Format::torch : Format::onnx;
+  fuzz::GeneratorSettings settings = generator_settings(flags.generator, flags.python);
+  settings.appetite.onnx = format == Format::onnx;
   const uint64_t seed = seed_of(flags.generator);
   const uint64_t count = parse_count("--cases", flags.cases);
-  driver::write_cases(generator_settings(flags.generator, flags.python), seed, count,
-                      flags.format == "sf" ? driver::Format::sf : driver::Format::torch, flags.out, context.interrupt);
+  driver::write_cases(settings, seed, count, format, flags.out, context.interrupt);
   if (context.json)
     print_json({{"cases", count}, {"seed", seed}, {"out", flags.out}});
   else

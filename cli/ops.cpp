@@ -68,7 +68,7 @@ int ops(const Context& context) {
   if (!context.json)
     print_line("| op | computes in | forms | reference | gradient | cpu | generated |\n|---|---|---|---|---|---|---|");
   for (const OpRecord& op : all_ops()) {
-    if (op.infer == nullptr) continue;
+    if (op.infer == nullptr || op.name == "onnx") continue;
     if (context.json)
       print_json(record_json(op));
     else

@@ -89,7 +89,8 @@ fuzz::GeneratorSettings generator_settings(const GeneratorFlags& flags, const st
   for (std::string name : words_of(flags.only)) {
     if (name.ends_with('_')) name.pop_back();  // An op comes with its in-place form.
     const OpRecord* op = find_op(name);
-    if (op == nullptr || !fuzz::has_recipe(*op)) fail<UsageError>("--only: the generator has no op `{}`", name);
+    if (op == nullptr || !(fuzz::has_recipe(*op) || name == "onnx"))
+      fail<UsageError>("--only: the generator has no op `{}`", name);
     settings.only.push_back(std::move(name));
   }
   if (!flags.dtypes.empty()) settings.dtypes = {};

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "driver/jobs.h"
+#include "driver/onnx_cases.h"
 #include "ir/error.h"
 #include "ir/text/text.h"
 #include "targets/scripts.h"
@@ -33,9 +34,7 @@ Case load(const fs::path& path, const std::string& python, const std::stop_token
     if (pieces.empty()) invalid("{} has no calls", path.string());
     return std::move(pieces.front().test);
   }
-  if (fs::exists(path.extension() == ".onnx" ? path : path / "model.onnx"))
-    fail<Unsupported>("{}: this release does not read ONNX", path.string());
-  return load_case(path);
+  return is_onnx_case(path) ? load_onnx(path) : load_case(path);
 }
 
 void save(const Case& test, const fs::path& path, const targets::TargetSpec& spec, const std::stop_token& stop) {
@@ -43,6 +42,8 @@ void save(const Case& test, const fs::path& path, const targets::TargetSpec& spe
     write_file(path, torch::spell_file(test).text);
   else if (path.extension() == ".pt2")
     save_export(test, path, spec, stop);
+  else if (path.extension() == ".onnx" || !path.has_extension())
+    save_onnx(test, path);
   else
     save_case(test, path);
 }
@@ -57,7 +58,7 @@ targets::Outcome FileChecker::check(const fs::path& path) {
   } catch (const std::runtime_error& error) {
     return {.verdict = targets::Verdict::invalid, .message = error.what()};
   }
-  return graphs_.check(test);
+  return is_onnx_case(path) ? check_onnx(graphs_, test, path) : graphs_.check(test);
 }
 
 void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_t count, Format format,
@@ -69,7 +70,7 @@ void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_
     for (uint64_t index = 0; (index = next++) < count && !failed.stop_requested();) {
       if (stop.stop_requested()) throw targets::Interrupted();
       save(fuzz::generate(settings, seed, index),
-           folder / fmt::format("{:06}.{}", index, format == Format::sf ? "sf" : "py"));
+           folder / fmt::format("{:06}{}", index, std::array{".sf", ".py", ""}.at(static_cast<size_t>(format))));
     }
   });
 }

@@ -8,7 +8,7 @@
 
 namespace shapefuzz::driver {
 
-/// Throws InvalidProgram for a malformed case, Unsupported for a format that this release does not read, and
+/// Throws InvalidProgram for a malformed case, Unsupported for a model that the IR cannot hold, and
 /// UsageError for a file that cannot be read.
 /// A Python case is captured in `python`, and gives the graph of its first call.
 Case load(const std::filesystem::path& path, const std::string& python = targets::TargetSpec().python,
@@ -35,12 +35,12 @@ class FileChecker {
   targets::PythonChecker python_;
 };
 
-/// Writes `test` in the format that the extension of `path` names. A `.pt2` export is made in `spec.python`. Throws
-/// Unsupported if the format cannot hold the case.
+/// Writes `test` in the format that the extension of `path` names, or without one as an ONNX test folder. A `.pt2`
+/// export is made in `spec.python`. Throws Unsupported if the format cannot hold the case.
 void save(const Case& test, const std::filesystem::path& path, const targets::TargetSpec& spec = {},
           const std::stop_token& stop = {});
 
-enum class Format : uint8_t { sf, torch };
+enum class Format : uint8_t { sf, torch, onnx };
 
 /// Writes the first `count` cases of `seed` into `folder`, named by their index.
 void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_t count, Format format,

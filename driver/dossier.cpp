@@ -13,7 +13,7 @@ using Status = corpus::Finding::Status;
 using targets::Outcome;
 
 reports::Repro repro_for(const Case& test, const Outcome& outcome, const targets::Target& target) {
-  if (target.source(test)) return reports::python_repro(test, outcome, target);
+  if (target.source(test) || target.model(test)) return reports::python_repro(test, outcome, target);
   return reports::check_repro({std::string(case_file)}, target);
 }
 

@@ -1,6 +1,7 @@
 #include "driver/reduce.h"
 
 #include "driver/cases.h"
+#include "driver/onnx_cases.h"
 #include "ir/error.h"
 
 namespace shapefuzz::driver {
@@ -127,8 +128,10 @@ corpus::Finding reduce_by_command(const ReduceSettings& settings, const std::sto
 }  // namespace
 
 std::string reduced_file(const ReduceSettings& settings) {
-  const bool own_format = !settings.test_command.empty() && targets::is_python_case(settings.input);
-  return own_format ? fs::path(case_file).replace_extension(settings.input.extension()) : case_file;
+  const fs::path& input = settings.input;
+  if (settings.test_command.empty() || !(targets::is_python_case(input) || is_onnx_case(input)))
+    return std::string(case_file);
+  return fs::path(case_file).replace_extension(fs::is_directory(input) ? "" : input.extension());
 }
 
 corpus::Finding reduce(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {

@@ -6,6 +6,7 @@
 #include "ir/edit.h"
 #include "ir/gradient/gradient.h"
 #include "ir/infer.h"
+#include "ir/onnx/convert.h"
 #include "reference/interpreter.h"
 
 namespace shapefuzz::fuzz {
@@ -149,6 +150,13 @@ ValueId Draft::add_scalar_input(DType dtype) {
   return id;
 }
 
+ValueId Draft::add_constant(HostTensor tensor) {
+  const ValueId id = onnx::add_constant(test_, std::move(tensor));
+  for (reference::Frame& probe : probes_) probe.bind(id, reference::import_all(std::span(test_.state).last(1)).front());
+  facts_.resize(graph().values.size());
+  return id;
+}
+
 ValueId Draft::add_alias(ValueId host) {
   if (differentiable_) return host;
   Type viewed = type(host);
@@ -217,6 +225,16 @@ bool Draft::is_worth_judging(const Node& node) const {
   return good * 4 >= elements * 3;
 }
 
+bool Draft::suits_target(const Node& node) {
+  const targets::Appetite& appetite = settings_->appetite;
+  const auto takes = [&](const Node& each) { return appetite.takes == nullptr || appetite.takes(each); };
+  if (!appetite.onnx) return takes(node);
+  const std::optional<std::vector<Node>> exported = onnx::trial_translation(test_, node);
+  return exported && std::ranges::all_of(*exported, [&](const Node& each) {
+           return each.onnx && each.requirements.empty() && takes(each);
+         });
+}
+
 bool Draft::add(Node node) {
   const auto writable = [&](ValueId destination) { return can_write(node, destination); };
   if (!allows(node.op->name) || !std::ranges::all_of(node.destinations(), writable)) return false;
@@ -224,7 +242,7 @@ bool Draft::add(Node node) {
     infer(test_.graph, node);
     if (!node.requirements.empty() || (is_float(node.result_dtype) && !settings_->dtypes.contains(node.result_dtype)))
       return false;
-    if (settings_->appetite.takes != nullptr && !settings_->appetite.takes(node)) return false;
+    if (!suits_target(node)) return false;
     for (std::vector<int64_t>& symbols : symbols_) {
       symbols.resize(graph().values.size());
       for (const ValueId size : node.sizes)
@@ -243,6 +261,8 @@ bool Draft::add(Node node) {
     if (node.may_write())
       for (reference::Frame& probe : probes_) probe.run(node);
   } catch (const InvalidProgram&) {
+    return false;
+  } catch (const Unsupported&) {
     return false;
   } catch (const reference::Undecidable&) {
     return false;
@@ -334,6 +354,9 @@ std::optional<Case> Draft::finish() {
   } catch (const Unsupported&) {
     for (const ValueId input : graph.differentiated()) graph[input].requires_grad = false;
   }
+  // A size that no input shows any more has become a Python number.
+  const auto is_tensor = [&](ValueId id) { return graph[id].type.is_tensor; };
+  if (settings_->appetite.onnx && !std::ranges::all_of(graph.body.inputs, is_tensor)) return std::nullopt;
   rename_values(graph);
   return std::move(test_);
 }

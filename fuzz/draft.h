@@ -40,6 +40,8 @@ class Draft {
   ValueId add_size();
   ValueId add_input(DType dtype, const Dims& dims, std::optional<Range> values = {});
   ValueId add_scalar_input(DType dtype);
+  /// An initializer, for an ONNX node.
+  ValueId add_constant(HostTensor tensor);
   /// An input that is a view of the memory of the tensor input `host`.
   ValueId add_alias(ValueId host);
 
@@ -61,6 +63,7 @@ class Draft {
   int64_t estimate(const Node& node, std::span<const int64_t> symbols) const;
   std::optional<Range> values_after(const Node& node) const;
   bool is_small(const Dims& dims) const;
+  bool suits_target(const Node& node);
   bool is_worth_judging(const Node& node) const;
 
   const GeneratorSettings* settings_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/recipes/choices.h"
+#include "fuzz/recipes/onnx.h"
 #include "ir/infer.h"
 
 namespace shapefuzz::fuzz {
@@ -71,6 +72,11 @@ std::vector<Choice> choose_weights(const Draft& draft) {
   for (const OpRecord& op : all_ops())
     if (has_recipe(op) && draft.allows(op.name))
       choices.push_back({&op, base_weights()[op] * draft.random().pick({0.05, 1.0, 1.0, 3.0})});
+  if (draft.settings().appetite.onnx && draft.allows("onnx")) {
+    double others = 0;
+    for (const Choice& choice : choices) others += choice.weight;
+    choices.push_back({&op_named("onnx"), std::max(others, 1.0) * draft.random().pick({0.1, 0.5, 2.0})});
+  }
   if (choices.empty()) throw UsageError("the generator can build none of the ops that were asked for");
   return choices;
 }
@@ -87,6 +93,7 @@ std::vector<ValueId> destinations_for(Draft& draft, const Node& node) {
 }
 
 bool try_op(Draft& draft, const OpRecord& op, size_t max_nodes, double in_place_share) {
+  if (op.name == "onnx") return add_onnx_form(draft);
   Proposal operands = recipes()[op](draft, op);
   if (!operands || draft.graph().body.nodes.size() >= max_nodes) return false;
   Node node = make_node(op.name, std::move(*operands));

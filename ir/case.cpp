@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ir/error.h"
+#include "ir/onnx/elements.h"
 
 namespace shapefuzz {
 namespace {
@@ -60,6 +61,7 @@ std::vector<int64_t> bind_symbols(const Graph& graph, std::span<const Datum> arg
     if (const Shape declared = evaluate(input.type.dims, symbols); declared != tensor->shape())
       invalid("{} must have shape [{}], not [{}]", input.name, fmt::join(declared, ", "),
               fmt::join(tensor->shape(), ", "));
+    onnx::require_elements(input, *tensor, symbols);
     const Value& owner = *owners.try_emplace(tensor->storage.get(), &input).first->second;
     if (owner.storage != input.storage)
       invalid("{0} shares memory with {1}, so its declaration needs `aliases {1}`", input.name, owner.name);

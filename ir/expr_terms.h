@@ -18,6 +18,10 @@ struct Expr::Atom {
 struct Expr::Term {
   int64_t coefficient = 1;
   std::vector<Atom> factors;  ///< Sorted, never empty.
+
+  /// An expression is the sum of its terms and its constant.
+  static std::span<const Term> all_of(const Expr& expr) { return expr.terms(); }
+  static int64_t constant_of(const Expr& expr) { return expr.constant_; }
 };
 
 }  // namespace shapefuzz

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/onnx/node.h"
 #include "ir/op.h"
 
 namespace shapefuzz {
@@ -21,12 +22,15 @@ void Requirement::enforce(std::span<const int64_t> symbols) const {
   if (!holds(left, right)) invalid("{} (got {} and {})", reason, left, right);
 }
 
-std::string Node::name() const { return opaque ? opaque->name : std::string(op->name) + (in_place ? "_" : ""); }
+std::string Node::name() const {
+  if (onnx) return std::string(onnx::prefix) + onnx->op_type;
+  return opaque ? opaque->name : std::string(op->name) + (in_place ? "_" : "");
+}
 
 std::vector<ValueId> Node::destinations() const { return in_place ? std::vector{operands[0].as<ValueId>()} : out; }
 
 bool Node::may_write() const {
-  if (!opaque) return in_place || !out.empty();
+  if (!opaque || onnx) return in_place || !out.empty();
   const std::string& name = opaque->name;
   return name.ends_with('_') || name.find("_.") != std::string::npos || results.empty() ||
          std::ranges::count(opaque->keywords, "out") != 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/limits.h"
+#include "ir/onnx/elements.h"
 
 namespace shapefuzz {
 namespace {
@@ -157,6 +158,7 @@ void infer(Graph& graph, Node& node) {
   try {
     check_signature(graph, node);
     Inference(graph, node).run();
+    if (node.onnx) onnx::track_elements(graph, node);
   } catch (const InvalidProgram& error) {
     invalid("{}: {}", node.name(), error.what());
   }
@@ -333,6 +335,7 @@ void Inference::store_results() {
     Value& result = (*graph_)[node_->results[i]];
     result.type = std::move(results_[i].type);
     result.contiguous = results_[i].contiguous;
+    result.elements = nullptr;
     result.storage = node_->aliasing == Aliasing::view ? value(0).storage : node_->results[i];
     result.device = device.value_or(Device::cpu);
   }

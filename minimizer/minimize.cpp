@@ -103,7 +103,7 @@ Cost cost_of(const Case& test) {
   for_each_node(graph.body, [&](const Node& node) {
     cost[special_ops] += node.op->name == plainest_op ? 0 : 1;
     for (size_t i = 0; i < node.operands.size(); ++i)
-      if (node.opaque || node.op->params[i].fallback != node.operands[i])
+      if (node.opaque || node.onnx || node.op->params[i].fallback != node.operands[i])
         cost[operands] += complexity(node.operands[i]);
   });
   return cost;

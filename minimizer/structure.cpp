@@ -151,7 +151,7 @@ void simplify_operands(Case& candidate, Choices& choices) {
   for_each_node(candidate.graph.body, [&](Node& node) {
     for (size_t i = 0; i < node.operands.size(); ++i) {
       simplify(node.operands[i], choices);
-      const std::optional<Operand> fallback = node.opaque ? std::nullopt : node.op->params[i].fallback;
+      const std::optional<Operand> fallback = node.opaque || node.onnx ? std::nullopt : node.op->params[i].fallback;
       if (fallback && node.operands[i] != *fallback && choices.take_next()) node.operands[i] = *fallback;
     }
   });

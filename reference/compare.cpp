@@ -143,6 +143,16 @@ std::vector<Observation> observe(std::span<const Datum> values) {
   return observations;
 }
 
+std::vector<Observation> with_arguments(std::vector<Observation> outputs, std::span<const Datum> arguments,
+                                        const Expectation& expected) {
+  for (const Datum& argument : arguments) outputs.push_back({argument});
+  const std::vector<Tensor>& all = expected.observed;
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outputs[i].storage =
+        static_cast<int>(i < all.size() ? std::ranges::find(all, all[i].storage, &Tensor::storage) - all.begin() : i);
+  return outputs;
+}
+
 std::string_view name_of(Kind kind) {
   return std::array{"output count", "type", "shape", "values", "aliasing"}[static_cast<size_t>(kind)];
 }

@@ -15,6 +15,10 @@ struct Observation {
 
 std::vector<Observation> observe(std::span<const Datum> values);
 
+/// The observations of a program that can neither write to its `arguments` nor show what shares memory.
+std::vector<Observation> with_arguments(std::vector<Observation> outputs, std::span<const Datum> arguments,
+                                        const Expectation& expected);
+
 struct Mismatch {
   enum class Kind : uint8_t { count, type, shape, value, aliasing };
 

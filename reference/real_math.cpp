@@ -130,7 +130,8 @@ Interval Reals::sqrt(Interval a) const {
 
 Interval Reals::sigmoid(Interval a) const {
   const Reals inner = working();
-  return from_library(inner.reciprocal(inner.add(Interval::exactly(1), inner.exp(neg(a)))), {0, 1});
+  return from_library(inner.reciprocal(inner.add(Interval::exactly(1), inner.exp(neg(a)))), {0, 1},
+                      dtype_ == DType::f64 ? 0 : profile_.sigmoid_ulps * ulp_);
 }
 
 Interval Reals::gelu(Interval a) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/text/text.h"
+#include "reports/onnx_program.h"
 #include "reports/repro.h"
 
 namespace shapefuzz::reports {
@@ -59,9 +60,11 @@ struct Check {
   std::string condition = "actual == expected";
 };
 
-Check value_check(const Mismatch& mismatch, const std::string& value, bool is_tensor) {
+enum class Library : uint8_t { torch, numpy };
+
+Check value_check(const Mismatch& mismatch, const std::string& value, bool is_tensor, Library library) {
   const reference::Tensor& expected = mismatch.expected;
-  if (is_tensor && expected.layout.count() <= max_listed_elements) {
+  if (is_tensor && library == Library::torch && expected.layout.count() <= max_listed_elements) {
     const HostTensor midpoints = reference::sample(expected);
     if (const std::optional<double> tolerance = common_tolerance(mismatch, midpoints.elements())) {
       const std::string close =
@@ -81,7 +84,7 @@ Check value_check(const Mismatch& mismatch, const std::string& value, bool is_te
   return {actual, ends, "expected[0] <= actual <= expected[1]"};
 }
 
-Check check_for(const Graph& graph, const Mismatch& mismatch) {
+Check check_for(const Graph& graph, const Mismatch& mismatch, Library library) {
   if (mismatch.kind == Mismatch::Kind::count)
     return {"len(result) if isinstance(result, (tuple, list)) else int(result is not None)",
             std::to_string(graph.body.outputs.size())};
@@ -89,6 +92,7 @@ Check check_for(const Graph& graph, const Mismatch& mismatch) {
   const Type& type = graph[graph.observed()[mismatch.index]].type;
   switch (mismatch.kind) {
     case Mismatch::Kind::type:
+      if (library == Library::numpy) return {value + ".dtype", torch::string_literal(numpy_name(type.dtype))};
       if (type.is_tensor)
         return {fmt::format("getattr({0}, \"dtype\", type({0}))", value), torch::dtype_literal(type.dtype)};
       return {fmt::format("type({})", value), print_type(graph, type)};
@@ -98,11 +102,11 @@ Check check_for(const Graph& graph, const Mismatch& mismatch) {
       return {fmt::format("{}.untyped_storage().data_ptr() == {}.untyped_storage().data_ptr()", value,
                           observed(graph, mismatch.partner)),
               fmt::format("{}  # whether they share memory", mismatch.should_alias ? "True" : "False")};
-    default: return value_check(mismatch, value, type.is_tensor);
+    default: return value_check(mismatch, value, type.is_tensor, library);
   }
 }
 
-/// It comes first, so that even a missing PyTorch gives 125.
+/// It comes first, so that even a missing compiler gives 125.
 std::string error_handler(const Outcome& outcome) {
   if (outcome.marker.empty())
     return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))\n";
@@ -112,6 +116,17 @@ std::string error_handler(const Outcome& outcome) {
       "    os._exit(1 if {} in \"\".join(traceback.format_exception(*error)) else 125)\n\n"
       "sys.excepthook = exit_with_status\n",
       torch::string_literal(outcome.marker));
+}
+
+/// The source that the worker ran, then `limits`, then the calls.
+std::string torch_program(const Case& test, const Outcome& outcome, const targets::Target& target,
+                          std::string_view limits) {
+  std::string text = fmt::format("{}\n{}", target.source(test).value_or(torch::Source()).text, limits);
+  const std::string backward = backward_pass(test.graph);
+  if (target.compiles_source()) text += "compiled = torch.compile(model, **options)\n";
+  return text + fmt::format("for args in calls():\n    {}{}(*args)\n{}",
+                            outcome.mismatch || !backward.empty() ? "result = " : "",
+                            target.compiles_source() ? "compiled" : "model", backward);
 }
 
 }  // namespace
@@ -133,16 +148,12 @@ Repro python_repro(const Case& test, const Outcome& outcome, const targets::Targ
                          target.spec().memory_bytes >> 20);
   }
 
-  std::string text = fmt::format("import {}\n\n{}\n{}\n{}", modules, error_handler(outcome),
-                                 target.source(shown).value_or(torch::Source()).text, limits);
-  const std::string backward = backward_pass(shown.graph);
-  if (target.compiles_source()) text += "compiled = torch.compile(model, **options)\n";
-  text +=
-      fmt::format("for args in calls():\n    {}{}(*args)\n", outcome.mismatch || !backward.empty() ? "result = " : "",
-                  target.compiles_source() ? "compiled" : "model");
-  text += backward;
+  const std::optional<std::string> model = target.model(shown);
+  std::string text =
+      fmt::format("import {}\n\n{}\n{}", modules, error_handler(outcome),
+                  model ? limits + onnx_program(shown, *model) : torch_program(shown, outcome, target, limits));
   if (outcome.mismatch) {
-    const Check check = check_for(shown.graph, *outcome.mismatch);
+    const Check check = check_for(shown.graph, *outcome.mismatch, model ? Library::numpy : Library::torch);
     text += fmt::format(
         "\nactual = {}\nexpected = {}\nprint(\"actual:  \", actual, \"\\nexpected:\", expected)\nsys.exit(0 if {} else "
         "1)\n",

@@ -11,7 +11,7 @@ struct Repro {
   std::string text;
 };
 
-/// For a PyTorch target: the source that the worker ran, and then the check that failed. It needs only PyTorch.
+/// For PyTorch or ONNX Runtime, which is all that it needs: what the worker ran, and then the check that failed.
 /// `test` must be configured for `target`.
 Repro python_repro(const Case& test, const targets::Outcome& outcome, const targets::Target& target);
 

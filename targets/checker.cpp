@@ -148,12 +148,20 @@ Transcript Checker::run(const Case& test, std::span<const Expectation> expected,
   if (std::optional<torch::Source> source = target_->source(test)) {
     request.options = torch::file_options(test);
     request.source = std::move(source->text);
+  } else if (std::optional<std::string> model = target_->model(test)) {
+    request.model = std::move(*model);
+    request.calls = test.calls;
   } else {
     request.graph = print_graph(with_gradients(test));
     request.state = test.state;
     request.calls = test.calls;
   }
-  return worker_.ask(request, expected.size(), timeout_);
+  Transcript transcript = worker_.ask(request, expected.size(), timeout_);
+  for (size_t call = 0; !request.model.empty() && call < transcript.replies.size(); ++call) {
+    std::vector<reference::Observation>& values = transcript.replies[call].values;
+    values = with_arguments(std::move(values), test.arguments(call), expected[call]);
+  }
+  return transcript;
 }
 
 }  // namespace shapefuzz::targets

@@ -51,12 +51,12 @@ class Writer {
     return header.dump(-1, ' ', false, json::error_handler_t::replace) + '\n' + payload_;
   }
 
- private:
-  json append(const Bytes& bytes) {
+  json append(std::span<const std::byte> bytes) {
     payload_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     return {payload_.size() - bytes.size(), payload_.size()};
   }
 
+ private:
   std::string payload_;
   std::map<const Bytes*, json> storages_;
   int storage_count_ = 0;
@@ -114,8 +114,10 @@ std::string encode(const Request& request) {
   if (!request.file.empty())
     header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}});
   if (request.source.empty()) {
-    header["graph"] = request.graph;
-    header["state"] = writer.arguments(request.state);
+    if (request.model.empty())
+      header.update({{"graph", request.graph}, {"state", writer.arguments(request.state)}});
+    else
+      header["model"] = writer.append(std::as_bytes(std::span(request.model)));
     header["calls"] = json::array();
     for (const Call& call : request.calls) header["calls"].push_back(writer.arguments(call));
   } else {

@@ -24,6 +24,7 @@ struct Greeting {
 struct Request {
   std::string graph{};   ///< `.sf` text.
   std::string source{};  ///< A Python case, sent instead of the graph and its data.
+  std::string model{};   ///< An ONNX model, sent instead of the graph and its state.
   Options options{};
   bool baseline = false;  ///< Run without the compiler, or with its optimizations off.
   std::vector<Datum> state{};

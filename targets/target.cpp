@@ -6,14 +6,14 @@
 namespace shapefuzz::targets {
 
 std::unique_ptr<Target> Target::create(const TargetSpec& spec) {
-  if (spec.name == "cuda" || spec.name == "cuda-sim" || spec.name == "onnxruntime")
-    fail<Untestable>("this release has no `{}` target", spec.name);
+  if (spec.name == "cuda" || spec.name == "cuda-sim") fail<Untestable>("this release has no `{}` target", spec.name);
   std::unique_ptr<Target> target = make_graph_target(spec);
   if (!target) target = make_torch_target(spec);
+  if (!target) target = make_onnxruntime_target(spec);
   if (!target)
     fail<UsageError>(
         "unknown target `{}`; the targets are cpu, reference, inductor, aot_eager, dynamo, eager, "
-        "torch:BACKEND and exec:COMMAND",
+        "torch:BACKEND, onnxruntime and exec:COMMAND",
         spec.name);
   if (spec.device != Device::cpu) throw Untestable("this release runs targets on the CPU only");
   for (const auto& [key, value] : spec.options)
@@ -23,11 +23,11 @@ std::unique_ptr<Target> Target::create(const TargetSpec& spec) {
 
 Case Target::configured(Case test) const {
   for (const auto& [key, value] : test.options)
-    if (!takes_option(key) && !is_cpu_option(key) && !torch::is_option(key))
+    if (!takes_option(key) && !is_cpu_option(key) && !torch::is_option(key) && !is_onnxruntime_option(key))
       invalid("no target has an option `{}`", key);
   std::erase_if(test.options, [&](const auto& option) { return !takes_option(option.first); });
   for (const auto& [key, value] : spec_.options) test.options[key] = value;
-  return test;
+  return adapted(std::move(test));
 }
 
 }  // namespace shapefuzz::targets

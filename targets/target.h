@@ -23,8 +23,9 @@ struct TargetSpec {
 
 /// What the generator should know about a target.
 struct Appetite {
-  int calls = 8;                         ///< Fewer where a new shape can cost a recompile.
-  double gradient_share = 0;             ///< Of the cases, those that ask for a backward pass.
+  int calls = 8;              ///< Fewer where a new shape can cost a recompile.
+  double gradient_share = 0;  ///< Of the cases, those that ask for a backward pass.
+  bool onnx = false;  ///< Cases must export to ONNX, and may use its own forms. `takes` sees the exported nodes.
   bool (*takes)(const Node&) = nullptr;  ///< Whether the target implements a node. Null if it takes all.
   /// For each option to vary, the values to draw from. An empty value leaves the option out.
   std::vector<std::pair<std::string, std::vector<std::string>>> options{};
@@ -58,12 +59,16 @@ class Target {
   /// The case as the Python that the worker runs, for a target that takes Python.
   virtual std::optional<torch::Source> source(const Case& /*test*/) const { return std::nullopt; }
   virtual bool compiles_source() const { return false; }
+  /// The case as the bytes of an ONNX model, for a target that takes one. Its worker replies with the outputs alone.
+  virtual std::optional<std::string> model(const Case& /*test*/) const { return std::nullopt; }
 
-  /// `test` with the user's options in place of its own, and without those of other targets.
+  /// `test` with the user's options in place of its own, and without those of other targets. For a target
+  /// that has ops of its own, it is in those; throws Unsupported if it cannot be.
   Case configured(Case test) const;
 
  private:
   virtual Seconds base_timeout() const = 0;
+  virtual Case adapted(Case test) const { return test; }
 
   TargetSpec spec_;
   ScratchDir scratch_;

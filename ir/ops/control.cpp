@@ -1,4 +1,5 @@
 // Branches and loops, the conditions on Python numbers that they take, and the ops that steer gradients.
+#include "ir/onnx/node.h"
 #include "ir/ops/families.h"
 
 namespace shapefuzz::ops {
@@ -112,6 +113,7 @@ std::vector<OpRecord> control() {
        .dtypes = dtypes::floats,
        .composite = true,
        .torch = {.function = "sum({0})", .method = false}},
+      {.name = "onnx", .family = family, .params = {}, .infer = onnx::expand, .composite = true},
       {.name = "opaque", .family = family, .params = {}, .infer = nullptr},
   };
 }

@@ -4,6 +4,7 @@
 
 #include "ir/infer.h"
 #include "ir/limits.h"
+#include "ir/onnx/node.h"
 #include "ir/text/text.h"
 
 namespace shapefuzz {
@@ -80,6 +81,8 @@ ValueId GraphParser::input() {
       input.requires_grad = true;
     } else if (in_->accept("cuda")) {
       input.device = Device::cuda;
+    } else if (in_->accept("holding")) {
+      input.elements = std::make_shared<const OperandList>(known_elements(input.type));
     } else if (in_->accept("aliases")) {
       const Value& other = (*graph_)[lookup(in_->expect_name("the name of an input"))];
       if (!other.type.is_tensor || other.type.dtype != input.type.dtype)
@@ -91,6 +94,15 @@ ValueId GraphParser::input() {
   }
   define(name, id);
   return id;
+}
+
+OperandList GraphParser::known_elements(const Type& type) {
+  const Operand given = operand();
+  const auto fits = [&](const Operand& item) { return is_float(type.dtype) ? item.is<double>() : item.is<Expr>(); };
+  if (!given.is<OperandList>() || !std::ranges::all_of(given.as<OperandList>(), fits) ||
+      product(type.dims) != std::ssize(given.as<OperandList>()))
+    invalid("`holding` needs a flat list with {} for each element", is_float(type.dtype) ? "a float" : "an integer");
+  return given.as<OperandList>();
 }
 
 DType GraphParser::dtype() {
@@ -220,15 +232,30 @@ void GraphParser::operands(Node& node) {
   }
 }
 
-void GraphParser::opaque_operands(Node& node) {
-  std::vector<std::string>& keywords = node.opaque.value().keywords;
+std::vector<std::string> GraphParser::free_operands(Node& node, std::string_view name) {
+  std::vector<std::string> keywords;
   in_->items_until(")", [&] {
     if (const auto label = accept_label(*in_))
       keywords.emplace_back(*label);
     else if (!keywords.empty())
-      invalid("{}: a positional operand follows a named one", node.name());
+      invalid("{}: a positional operand follows a named one", name);
     node.operands.push_back(operand());
   });
+  return keywords;
+}
+
+void GraphParser::onnx_call(Node& node, std::string_view name, size_t results) {
+  OnnxCall call{.op_type = std::string(name.substr(onnx::prefix.size())), .outputs = std::vector(results, true)};
+  call.attributes = free_operands(node, name);
+  call.opset = in_->accept("@") ? in_->expect_integer() : onnx::usual_opset;
+  call.domain = in_->accept_string().value_or("");
+  while (in_->accept("omitting")) {
+    const int64_t position = in_->expect_integer();
+    if (position < 0 || position > std::ssize(call.outputs)) invalid("{} has no output {} to omit", name, position);
+    call.outputs.insert(call.outputs.begin() + position, false);
+  }
+  node.op = &op_named("onnx");
+  node.onnx = std::make_shared<const OnnxCall>(std::move(call));
 }
 
 void GraphParser::regions(Node& node) {
@@ -273,12 +300,13 @@ Node GraphParser::node() {
   names.pop_back();
 
   in_->expect("(");
-  if (name.find('.') != std::string_view::npos) {
+  if (name.starts_with(onnx::prefix)) {
+    onnx_call(node, name, names.size());
+  } else if (name.find('.') != std::string_view::npos) {
     if (std::ranges::count(name, '.') > 2 || name.starts_with('_') || name.find(".__") != std::string_view::npos)
       invalid("`{}` is not of the form NAMESPACE.OP or NAMESPACE.OP.OVERLOAD", name);
     node.op = &op_named("opaque");
-    node.opaque = {.name = std::string(name), .keywords = {}};
-    opaque_operands(node);
+    node.opaque = {.name = std::string(name), .keywords = free_operands(node, name)};
     for (size_t i = 0; i < names.size(); ++i) {
       node.results.push_back(graph_->add_value({}));
       (*graph_)[node.results.back()].contiguous = false;
@@ -295,7 +323,10 @@ Node GraphParser::node() {
   }
   regions(node);
 
-  infer(*graph_, node);
+  if (node.onnx)
+    onnx::infer_or_make_opaque(*graph_, node);
+  else
+    infer(*graph_, node);
   if (names.size() != node.results.size())
     invalid("{} has {} results, but {} are named", name, node.results.size(), names.size());
   if (in_->accept(":"))

@@ -28,7 +28,10 @@ class GraphParser {
  private:
   Node node();
   void operands(Node& node);
-  void opaque_operands(Node& node);
+  /// For an op that has no list of parameters. Gives the names of the last operands.
+  std::vector<std::string> free_operands(Node& node, std::string_view name);
+  void onnx_call(Node& node, std::string_view name, size_t results);
+  OperandList known_elements(const Type& type);
   void regions(Node& node);
   void annotation(Node& node);
   Operand operand();

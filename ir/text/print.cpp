@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/files.h"
+#include "ir/onnx/node.h"
 #include "ir/op.h"
 #include "ir/text/safetensors.h"
 #include "ir/text/text.h"
@@ -26,6 +27,14 @@ std::string range_text(Range range, Range implied) {
   if (range == implied) return "";
   const auto end = [](int64_t value, int64_t open) { return value == open ? "" : std::to_string(value); };
   return fmt::format(" in {}..{}", end(range.lo, Range{}.lo), end(range.hi, Range{}.hi));
+}
+
+std::string onnx_suffix(const OnnxCall& call) {
+  std::string text = fmt::format(" @{}", call.opset);
+  if (!call.domain.empty()) text += " " + in_quotes(call.domain);
+  for (size_t i = 0; i < call.outputs.size(); ++i)
+    if (!call.outputs[i]) text += fmt::format(" omitting {}", i);
+  return text;
 }
 
 class Printer {
@@ -82,6 +91,7 @@ class Printer {
     if (value.storage != id) text += " aliases " + (*graph_)[value.storage].name;
     if (value.requires_grad) text += " requires_grad";
     if (value.device == Device::cuda) text += " cuda";
+    if (value.elements) text += " holding " + print_operand(*graph_, *value.elements);
     return text;
   }
 
@@ -95,9 +105,10 @@ class Printer {
     std::vector<std::string> items;
     for (size_t i = 0; i < node.operands.size(); ++i) {
       std::string_view label;
-      if (node.opaque) {
-        const size_t positional = node.operands.size() - node.opaque->keywords.size();
-        if (i >= positional) label = node.opaque->keywords[i - positional];
+      if (node.opaque || node.onnx) {
+        const std::vector<std::string>& keywords = node.onnx ? node.onnx->attributes : node.opaque->keywords;
+        const size_t positional = node.operands.size() - keywords.size();
+        if (i >= positional) label = keywords[i - positional];
       } else if (const Param& param = node.op->params[i]; param.fallback) {
         if (node.operands[i] == *param.fallback) continue;
         label = param.name;
@@ -114,6 +125,7 @@ class Printer {
     for (const Node& node : region.nodes) {
       text_ += indent + names(node.results) + (node.results.empty() ? "" : " = ");
       text_ += fmt::format("{}({})", node.name(), fmt::join(operands(node), ", "));
+      if (node.onnx) text_ += onnx_suffix(*node.onnx);
       if (node.spelling != Spelling::function) text_ += node.spelling == Spelling::method ? " @method" : " @symbol";
       for (const Region& nested : node.regions) {
         if (!nested.inputs.empty()) text_ += " as " + names(nested.inputs);

@@ -132,6 +132,7 @@ class ModelWriter {
   }
 
   void statement(const Node& node) {
+    if (node.onnx) fail<Unsupported>("PyTorch has no spelling of {}", node.name());
     if (!node.regions.empty()) {
       control_flow(node);
       return;

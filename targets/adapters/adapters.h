@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "targets/target.h"
 
 namespace shapefuzz::targets {
@@ -7,10 +9,24 @@ namespace shapefuzz::targets {
 // Each gives null for a name that is not its own.
 std::unique_ptr<Target> make_graph_target(const TargetSpec& spec);
 std::unique_ptr<Target> make_torch_target(const TargetSpec& spec);
+std::unique_ptr<Target> make_onnxruntime_target(const TargetSpec& spec);
 
 /// Runs users' Python cases in the `--python` interpreter: compiled as `target` compiles, if it is one of PyTorch's.
 Command case_worker(const Target& target);
 
 bool is_cpu_option(std::string_view key);
+bool is_onnxruntime_option(std::string_view key);
+
+/// An error of this type whose message has these words.
+struct Refusal {
+  std::string_view type;
+  std::string_view words;
+};
+
+inline bool is_listed(const Reply& error, std::span<const Refusal> refusals) {
+  return std::ranges::any_of(refusals, [&](const Refusal& refusal) {
+    return error.type == refusal.type && error.message.find(refusal.words) != std::string::npos;
+  });
+}
 
 }  // namespace shapefuzz::targets

@@ -41,11 +41,6 @@ Command run_script(const Target& target, std::string_view script) {
        {"PYTHONDONTWRITEBYTECODE", "1"}}};
 }
 
-struct Refusal {
-  std::string_view type;
-  std::string_view words;
-};
-
 constexpr std::array refusals{
     // What Dynamo raises under fullgraph=True for code that it would otherwise leave to eager.
     Refusal{"Unsupported", ""},
@@ -82,11 +77,7 @@ class Torch final : public Target {
                         {"dynamo.capture_dynamic_output_shape_ops", {"", "", "", "true"}}}};
   }
 
-  bool is_refusal(const Reply& error) const override {
-    return std::ranges::any_of(refusals, [&](const Refusal& refusal) {
-      return error.type == refusal.type && error.message.find(refusal.words) != std::string::npos;
-    });
-  }
+  bool is_refusal(const Reply& error) const override { return is_listed(error, refusals); }
 
   std::optional<torch::Source> source(const Case& test) const override {
     return torch::spell_file(test, backend_ == "\"inductor\"" ? "" : backend_);

@@ -14,7 +14,8 @@ from typing import Any, BinaryIO
 import torch
 from torch_capture.python_case import PythonCase
 from torch_capture.traces import capture
-from torch_worker import DTYPES, Json, describe, encode, has_compiled, load, reset_compiler, send, serve
+from torch_worker import DTYPES, describe, encode, has_compiled, load, reset_compiler, serve
+from wire import Json, send
 
 # The exit status of a child that sent all its replies. Not 0, which a case that ends the process itself would give.
 ANSWERED = 97

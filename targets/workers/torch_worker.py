@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import faulthandler
 import importlib
-import json
 import linecache
 import logging
 import os
@@ -24,10 +22,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import torch
+from wire import Json, UsageError, greet, open_channel, requests, send
 
-Json = dict[str, Any]
-
-PROTOCOL = 1
 CASE_FILE = "shapefuzz_case.py"
 DTYPES = {
     torch.bool: "bool",
@@ -42,15 +38,6 @@ DTYPES = {
     torch.float64: "f64",
 }
 SCALARS = {bool: ("bool", "<?"), int: ("i64", "<q"), float: ("f64", "<d")}
-
-
-class UsageError(Exception):
-    """The request is at fault, not the compiler."""
-
-
-def send(out: BinaryIO, header: Json, payload: bytes = b"") -> None:
-    out.write(json.dumps({**header, "bytes": len(payload)}).encode() + b"\n" + payload)
-    out.flush()
 
 
 def encode(values: list[Any]) -> tuple[list[Json], bytes]:
@@ -193,9 +180,7 @@ def prepare(backend: str) -> None:
 
 
 def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
-    out = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever the compiler prints must not reach the protocol.
-    faulthandler.enable()
+    out = open_channel()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     backend = sys.argv[1]
@@ -205,9 +190,8 @@ def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
     except UsageError as error:
         send(out, describe(error))
         return
-    send(out, {"protocol": PROTOCOL, "version": f"PyTorch {torch.__version__}, Python {sys.version.split()[0]}"})
-    for line in sys.stdin.buffer:
-        request = json.loads(line)
+    greet(out, f"PyTorch {torch.__version__}")
+    for request, _ in requests():
         try:
             with restoring_config(request["options"]):
                 answer(request, out, bool(backend) and not request["baseline"])

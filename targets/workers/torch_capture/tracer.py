@@ -17,7 +17,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode, handle_torch_function, has_torch_function
 from torch.utils._pytree import tree_map
-from torch_worker import Json
+from wire import Json
 
 from .idioms import IDIOMS, op_name
 from .python_case import Call, PythonCase, arguments_of, asks_for_backward, leaves, tensors_in

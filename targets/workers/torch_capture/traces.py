@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map
-from torch_worker import Json
+from wire import Json
 
 from .idioms import expose_indexing
 from .python_case import Call, PythonCase, tensors_in

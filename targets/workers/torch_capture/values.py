@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
-from torch_worker import DTYPES, SCALARS, Json
+from torch_worker import DTYPES, SCALARS
+from wire import Json
 
 from .python_case import is_learner
 from .symbols import Real, Size, Symbol

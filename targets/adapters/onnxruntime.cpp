@@ -1,0 +1,94 @@
+// The `onnxruntime` target, on its CPU execution provider.
+#include <algorithm>
+
+#include "ir/error.h"
+#include "ir/onnx/convert.h"
+#include "ir/onnx/node.h"
+#include "targets/adapters/adapters.h"
+#include "targets/scripts.h"
+
+namespace shapefuzz::targets {
+namespace {
+
+/// Only a refusal of the model as it was written counts: an optimizer that makes one that cannot run has a bug.
+constexpr std::array refusals{
+    Refusal{"NotImplemented", ""},                // No kernel for the op and dtype.
+    Refusal{"InvalidGraph", "Type Error"},        // The op does not take the dtype in this opset.
+    Refusal{"InvalidGraph", "No Op registered"},  // The op is newer than the release.
+    Refusal{"Fail", "is not a registered function/op"},
+    Refusal{"Fail", "Unsupported model IR version"},
+    Refusal{"Fail", "official released onnx opset versions"},
+};
+
+bool is_among(std::string_view op_type, std::string_view words) {
+  return fmt::format(" {} ", words).find(fmt::format(" {} ", op_type)) != std::string::npos;
+}
+
+/// Whether recent releases have a kernel. It steers the generator, so that few cases end as `unsupported`.
+bool has_kernel(const Node& node) {
+  constexpr std::string_view movers =
+      "Cast Concat Expand Flatten Gather GatherElements Identity Reshape Shape Slice Split Squeeze Tile Transpose "
+      "Unsqueeze";
+  constexpr std::string_view wide =
+      "Abs Add Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual MatMul Max Min Mod Mul Neg Pad Pow Range "
+      "ReduceMax ReduceMin ReduceSum Sign Sub TopK Where";
+  const std::string& op_type = node.onnx->op_type;
+  const DType dtype = op_type == "Where" ? node.result_dtype : node.compute_dtype;
+  if (dtype == DType::bf16 || node.result_dtype == DType::bf16) return false;
+  if (dtype == DType::f32 || dtype == DType::f16 || is_among(op_type, movers) || op_type.starts_with("Bitwise"))
+    return true;
+  switch (dtype) {
+    case DType::boolean: return is_among(op_type, "And Equal Not Or Xor");
+    case DType::i32:
+    case DType::i64: return is_among(op_type, wide);
+    case DType::f64:
+      return is_among(op_type, wide) ||
+             is_among(op_type,
+                      "ArgMax Exp Gemm Log LogSoftmax Reciprocal ReduceMean Relu Round Sigmoid Softmax Sqrt Sum Tanh");
+    default: return is_among(op_type, "Abs Mod Sign");
+  }
+}
+
+class OnnxRuntime final : public Target {
+ public:
+  using Target::Target;
+
+  std::optional<Command> worker() const override {
+    return Command{{spec().python, worker_script("onnxruntime_worker.py", scratch())},
+                   {{"PYTHONDONTWRITEBYTECODE", "1"}}};
+  }
+  bool takes_option(std::string_view key) const override { return is_onnxruntime_option(key); }
+  bool has_baseline() const override { return true; }
+
+  /// MLAS takes f32 erf and sigmoid from polynomials whose error is absolute.
+  reference::Profile profile() const override { return {.erf_ulps = 4, .sigmoid_ulps = 2}; }
+
+  Appetite appetite() const override {
+    return {.onnx = true,
+            .takes = has_kernel,
+            .options = {{"threads", {"1"}}, {"level", {"", "", "", "extended", "basic"}}}};
+  }
+
+  bool is_refusal(const Reply& error) const override { return error.where == "baseline" && is_listed(error, refusals); }
+
+  std::optional<std::string> model(const Case& test) const override {
+    for (const std::vector<ValueId>* values : {&test.graph.body.inputs, &test.graph.body.outputs})
+      for (const ValueId id : *values)
+        if (test.graph[id].type.dtype == DType::bf16) throw Unsupported("NumPy cannot pass bf16 to ONNX Runtime");
+    return serialize(onnx::export_model(test));
+  }
+
+ private:
+  Seconds base_timeout() const override { return Seconds(10); }
+  Case adapted(Case test) const override { return onnx::translated(std::move(test)); }
+};
+
+}  // namespace
+
+bool is_onnxruntime_option(std::string_view key) { return key == "level" || key == "threads"; }
+
+std::unique_ptr<Target> make_onnxruntime_target(const TargetSpec& spec) {
+  return spec.name == "onnxruntime" ? std::make_unique<OnnxRuntime>(spec) : nullptr;
+}
+
+}  // namespace shapefuzz::targets

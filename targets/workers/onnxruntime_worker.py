@@ -1,0 +1,80 @@
+"""The worker of the `onnxruntime` target, which needs only ONNX Runtime and NumPy."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnxruntime
+from wire import Json, UsageError, greet, open_channel, requests, send
+
+DTYPES = {
+    "bool": "bool",
+    "u8": "uint8",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+}
+NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
+LEVELS = {"none": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED", "all": "ENABLE_ALL"}
+# What ONNX Runtime puts around a cause: its status, the name of a node, and the C++ function with its file and line.
+WRAPPING = re.compile(
+    r"^\[ONNXRuntimeError\] : \d+ : \w+ : "
+    r"|Name:'[^']*' "
+    r"|\S+\.(?:cc|h|cpp):\d+ (?:.*?onnxruntime::.*?\) (?:const )?(?:\[with .*?\] )?)?"
+)
+
+
+def level_of(request: Json) -> str:
+    return "none" if request["baseline"] else str(request["options"].get("level", "all"))
+
+
+def load(request: Json, model: bytes) -> Any:
+    level, threads = level_of(request), request["options"].get("threads", "1")
+    if level not in LEVELS:
+        raise UsageError(f"`level` must be one of {', '.join(LEVELS)}, not `{level}`")
+    if not re.fullmatch("[1-9][0-9]{0,2}", threads):
+        raise UsageError(f"`threads` must be a number from 1 to 999, not `{threads}`")
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, f"ORT_{LEVELS[level]}")
+    options.intra_op_num_threads = int(threads)
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def answer(request: Json, data: bytes, out: BinaryIO) -> None:
+    session = load(request, data[slice(*request["model"])])
+    for call in request["calls"]:
+        arrays = [np.frombuffer(data[slice(*x["data"])], DTYPES[x["dtype"]]).reshape(x["shape"]) for x in call]
+        values, payload = [], bytearray()
+        for result in session.run(None, {f"x{index}": array for index, array in enumerate(arrays)}):
+            span = [len(payload), len(payload) + result.nbytes]
+            values.append({"dtype": NAMES[result.dtype.name], "shape": result.shape, "data": span})
+            payload += result.tobytes()
+        send(out, {"status": "ok", "values": values}, bytes(payload))
+
+
+def main() -> None:
+    out = open_channel()
+    greet(out, f"ONNX Runtime {onnxruntime.__version__}")
+    for request, data in requests():
+        try:
+            answer(request, data, out)
+        except Exception as error:
+            reply = {
+                "status": "usage" if isinstance(error, UsageError) else "error",
+                "type": type(error).__name__,
+                "message": WRAPPING.sub("", str(error).strip().partition("\n")[0]),
+                "where": "baseline" if level_of(request) == "none" else "",
+                "traceback": traceback.format_exc(),
+            }
+            send(out, reply)
+
+
+if __name__ == "__main__":
+    main()
