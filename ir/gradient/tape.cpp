@@ -115,6 +115,7 @@ void Tape::refuse_constants(const Node& node) const {
 std::vector<Term> Tape::emit(Node node) {
   bool on_path = false;
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
+  on_path &= node.op->name != "detach";
   if (on_path) refuse_constants(node);
   if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
     infer(*graph_, node);
@@ -136,7 +137,7 @@ std::vector<Term> Tape::emit(Node node) {
   std::vector<Term> results = builder_.add(std::move(node));
   latest_sizes_.clear();
   for (const ValueId size : nodes_->back().sizes) latest_sizes_.push_back(graph_->operand(size));
-  if (on_path && nodes_->back().op->name != "detach")
+  if (on_path)
     for (const Term& result : results) track(result.id());
   return results;
 }
