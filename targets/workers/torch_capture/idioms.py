@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.overrides import handle_torch_function, has_torch_function_unary
 
+INDEXING = ("__getitem__", "__setitem__")
 OPERATORS = {
     "and": "bitwise_and",
     "or": "bitwise_or",
@@ -71,8 +72,8 @@ def expose_indexing() -> None:
         index.__name__ = name
         setattr(Tensor, name, index)
 
-    expose("__getitem__")
-    expose("__setitem__")
+    for name in INDEXING:
+        expose(name)
 
 
 def axes_taken(item: Any) -> int:
@@ -171,6 +172,19 @@ def dropout(name: str) -> Callable[..., Any]:
     return idiom
 
 
+def batch_norm(
+    x: Tensor, weight: Any, bias: Any, mean: Any, var: Any, training: bool, momentum: float, *rest: Any
+) -> Any:
+    """Writes out the update of the running statistics, which the op makes unseen."""
+    if not training or mean is None:
+        return NotImplemented
+    axes = [0, *range(2, x.dim())]
+    data = x.detach().to(mean.dtype)
+    mean.mul_(1 - momentum).add_(data.mean(axes) * momentum)
+    var.mul_(1 - momentum).add_(data.var(axes) * momentum)
+    return torch.batch_norm(x, weight, bias, None, None, training, momentum, *rest)
+
+
 def where(condition: Tensor) -> Any:
     return condition.nonzero().unbind(1) if condition.dim() > 0 else NotImplemented
 
@@ -187,6 +201,7 @@ IDIOMS: dict[str, Callable[..., Any]] = {
     "min": extremum(lambda x: x.amin(), torch.minimum),
     "nonzero": lambda x, as_tuple=False: where(x) if as_tuple else NotImplemented,
     "where": where,
+    "batch_norm": batch_norm,
     "contiguous": contiguous,
     "clone": clone,
     **{name: dropout(name) for name in ("dropout", "dropout_", "feature_dropout", "feature_dropout_")},

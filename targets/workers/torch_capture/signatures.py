@@ -9,8 +9,17 @@ from typing import Any, NamedTuple
 
 import torch
 
-# Where a tensor lives and how it gets there, which means nothing to its values.
-PLACEMENT = {"device", "layout", "pin_memory", "non_blocking", "requires_grad", "_stacklevel"}
+# Parameters that mean nothing to the values of a result.
+INCIDENTAL = {
+    "device",
+    "layout",
+    "pin_memory",
+    "non_blocking",
+    "requires_grad",
+    "_stacklevel",
+    "cudnn_enabled",
+    "cudnn_enable",
+}
 NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 
 
@@ -103,7 +112,7 @@ def schemas_of(packet: Any) -> list[Any]:
 
 def readings(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], is_method: bool) -> list[Reading]:
     """One for each overload that takes the arguments, or else one without names."""
-    kwargs = {key: value for key, value in kwargs.items() if key not in PLACEMENT and key != "out"}
+    kwargs = {key: value for key, value in kwargs.items() if key not in INCIDENTAL and key != "out"}
     found: list[Reading | None]
     if isinstance(inspect.unwrap(function), types.FunctionType):
         found = [by_signature(function, args, kwargs)]
@@ -116,5 +125,5 @@ def readings(function: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, 
         found = [by_schema(schema, args, kwargs, is_method) for schema in schemas]
     unnamed = [Argument("", value, "position") for value in args]
     unnamed += [Argument(key, value, "keyword") for key, value in kwargs.items()]
-    named = [[item for item in reading if item.name not in PLACEMENT] for reading in found if reading is not None]
+    named = [[item for item in reading if item.name not in INCIDENTAL] for reading in found if reading is not None]
     return named or [unnamed]

@@ -19,7 +19,7 @@ from torch.overrides import TorchFunctionMode, handle_torch_function, has_torch_
 from torch.utils._pytree import tree_map
 from wire import Json
 
-from .idioms import IDIOMS, op_name
+from .idioms import IDIOMS, INDEXING, op_name
 from .python_case import Call, PythonCase, arguments_of, asks_for_backward, leaves, tensors_in
 from .signatures import readings
 from .symbols import Size
@@ -130,14 +130,14 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
             self.loss = f"the trace cannot follow `{name}`"
             return function(*args, **kwargs)
 
-        idiom = IDIOMS.get(name)
-        if idiom is not None and name not in self.entered and takes(idiom, args, kwargs):
-            result = self.descend(function, name, idiom, args, kwargs)
+        if isinstance(function, types.FunctionType) and name not in (*INDEXING, *LOSSY_ESCAPES):
+            body = without_dispatch(function)
+        else:
+            body = IDIOMS.get(name)
+        if body is not None and body not in self.entered and takes(body, args, kwargs):
+            result = self.descend(function, body, args, kwargs)
             if result is not NotImplemented:
                 return result
-        is_plain = isinstance(function, types.FunctionType) and idiom is None and name not in LOSSY_ESCAPES
-        if is_plain and function not in self.entered:
-            return self.descend(function, function, without_dispatch(function), args, kwargs)
         return self.leaf(function, name, args, kwargs)
 
     def measure(self, name: str, input: torch.Tensor, dim: int | None = None) -> Any:
@@ -161,11 +161,11 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         finally:
             self.steps = outer
 
-    def descend(self, function: Any, token: Any, body: Callable[..., Any], args: Args, kwargs: Kwargs) -> Any:
+    def descend(self, function: Any, body: Callable[..., Any], args: Args, kwargs: Kwargs) -> Any:
         for tensor in tensors_in((args, kwargs)):
             self.number_of(tensor)
         first, draws = len(self.declared), self.draws
-        self.entered.append(token)
+        self.entered.append(body)
         try:
             with self.collecting() as inner:
                 result = body(*args, **kwargs)

@@ -1,0 +1,55 @@
+"""The Python package, as the build folder holds it."""
+
+import subprocess
+from pathlib import Path
+
+import cloudpickle
+from conftest import CHAIN, ROOT, TORCH_PYTHON, faulty, write
+
+
+def run_with_package(script, monkeypatch):
+    Path("dependencies").mkdir()
+    Path("dependencies/cloudpickle").symlink_to(Path(cloudpickle.__file__).parent)
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT / 'build' / 'python'}:{Path('dependencies').resolve()}")
+    result = subprocess.run([TORCH_PYTHON, "-c", script], capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+
+
+def test_check_takes_a_case_file(monkeypatch):
+    write("a.sf", CHAIN)
+    script = f"""
+import os, signal, sys, threading, unittest
+import shapefuzz
+raises = unittest.TestCase().assertRaisesRegex
+
+result = shapefuzz.check("a.sf", options={{"threads": 1}})
+assert (result.verdict, result.failed, result.calls, result.tight_elements) == ("pass", False, 2, 13), result
+assert shapefuzz.check("a.sf", target={faulty("hang")!r}, timeout=0.2).verdict == "hang"
+assert shapefuzz.check("missing.sf").verdict == "invalid"
+with raises(ValueError, "unknown target"):
+    shapefuzz.check("a.sf", target="nothing")
+with raises(RuntimeError, "did not start"):
+    shapefuzz.check("a.sf", target="eager", python="no-such-python")
+with raises(TypeError, "a model and its calls"):
+    shapefuzz.check(abs)
+with raises(KeyboardInterrupt, ""):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    shapefuzz.check("a.sf", target={faulty("hang")!r}, timeout=500)
+assert "torch" not in sys.modules
+"""
+    run_with_package(script, monkeypatch)
+
+
+def test_check_takes_a_model_and_its_calls(monkeypatch):
+    script = """
+import torch
+import shapefuzz
+
+layer = torch.nn.Linear(4, 2)
+x = torch.ones(3, 4)
+result = shapefuzz.check(lambda a, b: (a.mul_(2), layer(b)), [(x, x[1:]), {"a": x.clone(), "b": x[:2] + 1}])
+assert (result.verdict, result.calls, result.judged_by) == ("pass", 2, "bounds"), result
+assert x.eq(1).all()
+"""
+    run_with_package(script, monkeypatch)
