@@ -19,6 +19,7 @@ Operand some_axes(Draft& draft, const Param& dim, int rank) {
 /// Any operand but the axes.
 Operand option(Draft& draft, const OpRecord& op, const Param& param, ValueId input) {
   Random& random = draft.random();
+  if (param.name == "unbiased") return None{};  // Another way to write `correction`.
   if (param.kind == Param::Kind::flag) return random.chance(0.35) != param.fallback->as<bool>();
   if (param.name == "k") return some_size(draft);
   if (random.chance(param.kind == Param::Kind::dtype ? 0.88 : 0.5)) return *param.fallback;

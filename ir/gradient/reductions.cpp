@@ -1,4 +1,6 @@
 // Gradients of reductions and of matmul.
+#include <cmath>
+
 #include "ir/gradient/rules.h"
 #include "ir/ops/formula.h"
 
@@ -8,8 +10,8 @@ namespace {
 using Op = const Backward&;
 
 /// With the reduced axes back in place, at size 1.
-Term kept(Op op, const Term& reduced) {
-  const std::vector<bool> axes = op.reduced_axes(1);
+Term kept(Op op, const Term& reduced, int axes_param = 1) {
+  const std::vector<bool> axes = op.reduced_axes(axes_param);
   Dims dims = op.dims(0);
   for (size_t axis = 0; axis < dims.size(); ++axis)
     if (axes[axis]) dims[axis] = 1;
@@ -60,6 +62,40 @@ Term cumprod(Op op) {
   return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)), op.x());
 }
 
+Term through_variance(Op op, const Term& g) {
+  const Term deviations = op.x() - op.x()("mean", op.operand(1), true);
+  const Term freedom = ops::degrees_of_freedom(op, op.builder()).to(g.dtype());
+  return loosely_where_finite(kept(op, g) * (2 / freedom) * deviations, op.x());
+}
+
+Term standard_deviation(Op op) {
+  return through_variance(op, where(op.result()("eq", 0), 0, op.g() / (op.result() * 2)));
+}
+
+Term logsumexp(Op op) {
+  return loosely_where_finite(kept(op, op.g()) * (op.x() - kept(op, op.result()))("exp"), op.x());
+}
+
+Term vector_norm(Op op) {
+  constexpr int dim = 2;
+  const double order = ops::required_literal(op, 1);
+  const Term x = op.x();
+  const Term g = kept(op, op.g(), dim);
+  const Term norm = kept(op, op.result(), dim);
+  const auto gradient = [&] {
+    if (order == 0) return zeros_like(x);
+    if (order == 1) return g * x("sign");
+    if (order == 2) return g * where(norm("eq", 0), 0, x / norm);
+    if (std::isinf(order)) {
+      const Term holders = x("abs")("eq", norm);
+      return g / holders("sum", op.operand(dim), true) * holders * x("sign");
+    }
+    const Term scale = order < 1 ? g * norm("pow", 1 - order) : g / norm("pow", order - 1);
+    return where(x("eq", 0), 0, x("sign") * x("abs")("pow", order - 1) * scale);
+  };
+  return loosely_where_finite(gradient(), x + norm);
+}
+
 Term sort(Op op) { return zeros_like(op.g())("scatter_add", op.operand(1), op.result(1), op.g()); }
 
 Term softmax(Op op) {
@@ -95,16 +131,6 @@ void multiply_and_add(Op op) {
   if (op.wants(2)) give(2, op.term(1)("transpose", -1, -2)("matmul", op.g()), 4);
 }
 
-/// PyTorch keeps the slope finite at 0 and 1 by another floor than that of the logarithms.
-void binary_cross_entropy(Op op) {
-  constexpr double least_variance = 1e-12;
-  Term g = op.text(3) == "mean" ? op.g() / product(op.dims(0)) : op.g();
-  if (op.has(2)) g = g * op.term(2);
-  const Term x = op.x();
-  if (op.wants(0)) op.give(0, loosely(g * (x - op.y()) / ((1 - x) * x)("clamp", least_variance)));
-  if (op.wants(1)) op.give(1, loosely(-g * x("logit")));
-}
-
 }  // namespace
 
 void add_reductions(Rules& table) {
@@ -115,11 +141,14 @@ void add_reductions(Rules& table) {
   table.add("prod", partials({prod}));
   table.add("cumsum", partials({[](Op op) { return sum_to_the_end(op, op.g()); }}));
   table.add("cumprod", partials({cumprod}));
+  table.add("var", partials({[](Op op) { return through_variance(op, op.g()); }}));
+  table.add("std", partials({standard_deviation}));
+  table.add("logsumexp", partials({logsumexp}));
+  table.add("vector_norm", partials({vector_norm}));
   table.add("sort", partials({sort}));
   table.add("softmax", partials({softmax}));
   table.add("log_softmax", partials({log_softmax}));
   table.add({"addmm", "baddbmm"}, multiply_and_add);
-  table.add("binary_cross_entropy", binary_cross_entropy);
   table.add("matmul", matmul);
 }
 

@@ -41,6 +41,7 @@ using Rules = OpTable<Rule>;
 
 void add_pointwise(Rules& table);
 void add_reductions(Rules& table);
+void add_losses(Rules& table);
 void add_movement(Rules& table);
 void add_scatter(Rules& table);
 

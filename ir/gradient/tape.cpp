@@ -117,6 +117,7 @@ std::vector<Term> Tape::emit(Node node) {
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
   on_path &= node.op->name != "detach";
   if (on_path) refuse_constants(node);
+  on_path &= node.op->name != "detach";
   if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
     infer(*graph_, node);
     if (node.expansion && !is_expansion_ && has_own_formula(node)) loosen_gradients(node);

@@ -67,8 +67,6 @@ Term widened(const Term& x) { return is_half(x.dtype()) ? x.to(DType::f32) : x; 
 
 Term with_either_zero(const Term& x) { return is_float(x.dtype()) ? x + 0 : x; }
 
-Term flat_at_zero(const Term& x) { return x("masked_fill", x("eq", 0), 0); }
-
 OpRecord primitive(Family family, std::string_view name, std::vector<Param> params, void (*infer)(Inference&),
                    DTypeSet dtypes, Forms forms, TorchSpellings torch) {
   return {.name = name,

@@ -16,6 +16,8 @@ void require_rank(const NodeView& node, int param, int rank);
 
 /// How many elements of the first operand go into each result, along the axes that `param` names.
 Expr reduced_count(const NodeView& node, int param);
+/// The divisor of a variance, in f64.
+Term degrees_of_freedom(const NodeView& node, Builder& builder);
 
 /// The dtype that the operand names, if it is given.
 DType dtype_or(const NodeView& node, int param, DType fallback);
@@ -32,8 +34,6 @@ Term stored(Inference& in, int param, DType dtype);
 Term widened(const Term& x);
 /// For a result that PyTorch may give either zero for. The reference does not judge the sign of a sum that is zero.
 Term with_either_zero(const Term& x);
-/// Equal to `x`, but passes no gradient back where it is zero. That is PyTorch's choice at the cusp of a root.
-Term flat_at_zero(const Term& x);
 
 enum Forms : uint8_t { plain = 0, in_place = 1, out = 2, all_forms = in_place | out };
 

@@ -52,10 +52,18 @@ void division(Inference& in) {
   const DType dtype = in.compute_in(promoted(in, 0, 2));
   const Term x = converted(in, 0, dtype);
   const Operand y = in.is_tensor(1) ? converted(in, 1, dtype) : in.operand(1);
-  if (mode == "floor")
-    in.result(x("floor_divide", y));
-  else
-    in.result(is_float(dtype) ? (x / y)("trunc") : (x - x("fmod", y))("floor_divide", y));
+  if (!is_float(dtype)) {
+    in.result((mode == "floor" ? x : x - x("fmod", y))("floor_divide", y));
+    return;
+  }
+  const Term truncated = (x / y)("trunc");
+  if (mode == "trunc") {
+    in.result(truncated);
+    return;
+  }
+  // `floor_divide` has no gradient, where this op has one of zero.
+  const Operand fixed = in.is_tensor(1) ? in.builder()("detach", {y}) : y;
+  in.result(truncated("copy", x("detach")("floor_divide", fixed)));
 }
 
 void power(Inference& in) {

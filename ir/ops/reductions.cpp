@@ -85,7 +85,10 @@ void logical(Inference& in) {
 
 void count_nonzero(Inference& in) { in.result(in.term(0).to(DType::boolean)("sum", in.operand(dim))); }
 
-void softmin(Inference& in) { in.result((-in.term(0))("softmax", in.operand(dim), in.operand(2))); }
+void softmin(Inference& in) {
+  in.compute_in(dtype_or(in, 2, in.dtype(0)));
+  in.result((-in.term(0))("softmax", in.operand(dim), in.operand(2)));
+}
 
 OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), DTypeSet dtypes,
             Forms forms = out) {

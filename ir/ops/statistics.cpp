@@ -8,26 +8,22 @@ namespace {
 
 constexpr double infinity = INFINITY;
 
-void var_mean(Inference& in) {
+void variance(Inference& in) {
   const DType dtype = in.compute_in(in.dtype(0));
-  const Operand& axes = in.operand(1);
-  const Operand& keepdim = in.operand(3);
   const Term x = widened(in.term(0));
-  const Term squares = (x - x("mean", axes, true))("square")("sum", axes, keepdim);
-  const Term count = in.builder().full({}, reduced_count(in, 1), DType::f64);
-  in.result((squares / (count - in.operand(2))("relu").to(x.dtype())).to(dtype));
-  in.result(x("mean", axes, keepdim).to(dtype));
+  const Term squares = (x - x("mean", in.operand(1), true))("square")("sum", in.operand(1), in.operand(3));
+  in.result((squares / degrees_of_freedom(in, in.builder()).to(x.dtype())).to(dtype));
 }
 
-/// All four stand on `var_mean`, whose evaluator allows for the one-pass algorithms.
-template <bool root, bool with_mean>
-void spread(Inference& in) {
-  const DType dtype = in.compute_in(in.dtype(0));
+void standard_deviation(Inference& in) {
   OperandList operands = in.node().operands;
   operands.front() = widened(in.term(0));
-  const std::vector<Term> moments = in.builder().all("var_mean", std::move(operands));
-  in.result((root ? flat_at_zero(moments[0])("sqrt") : moments[0]).to(dtype));
-  if (with_mean) in.result(moments[1].to(dtype));
+  in.result(in.builder()("var", std::move(operands))("sqrt").to(in.dtype(0)));
+}
+
+void with_mean(Inference& in, std::string_view spread) {
+  in.result(in.builder()(spread, in.node().operands));
+  in.result(in.term(0)("mean", in.operand(1), in.operand(3)));
 }
 
 /// Makes each of the `axes` that may be empty longer by one `identity`, so that it has a maximum.
@@ -44,8 +40,7 @@ Term never_empty(Term x, const std::vector<bool>& axes, double identity) {
 void logsumexp(Inference& in) {
   if (in.rank(0) > 0 && in.axes(1).empty()) invalid("needs an axis");
   const Term x = converted(in, 0, in.compute_in(floating(in.dtype(0))));
-  // The result does not depend on the shift, so no gradient need pass through it.
-  const Term peak = never_empty(x("detach"), in.reduced_axes(1), -infinity)("amax", in.operand(1), true);
+  const Term peak = never_empty(x, in.reduced_axes(1), -infinity)("amax", in.operand(1), true);
   const Term shift = peak("masked_fill", peak("isinf"), 0);
   const Term shifted = (x - shift)("exp")("sum", in.operand(1), in.operand(2))("log");
   in.result(shifted + shift.reshape(shifted.dims()));
@@ -64,8 +59,8 @@ void vector_norm(Inference& in) {
     if (order == 0) return reduce(size("ne", 0), "sum");
     if (order == 1) return reduce(size, "sum");
     if (std::isinf(order)) return reduce(size, order > 0 ? "amax" : "amin");
-    if (order == 2) return flat_at_zero(reduce(size("square"), "sum"))("sqrt");
-    return flat_at_zero(reduce(flat_at_zero(size)("pow", order), "sum"))("pow", 1 / order);
+    if (order == 2) return reduce(size("square"), "sum")("sqrt");
+    return reduce(size("pow", order), "sum")("pow", 1 / order);
   };
   in.result(norm().to(dtype));
 }
@@ -120,7 +115,9 @@ void cdist(Inference& in) {
   if (p == 2 && (if_large || always)) {
     const Term most_rows = in.builder().full({}, max(a.dim(-2), b.dim(-2)), DType::i64);
     const Term by_product = most_rows("gt", always ? -1 : most_rows_for_differences);
-    result = where(by_product, flat_at_zero(squared_distances_by_product(a, b))("sqrt"), result);
+    const Term squares = squared_distances_by_product(a, b);
+    // The mask changes no value, but stops the infinite slope of the root at zero.
+    result = where(by_product, squares("masked_fill", squares("eq", 0), 0)("sqrt"), result);
   }
   in.result(result);
 }
@@ -142,18 +139,27 @@ void pdist(Inference& in) {
 
 }  // namespace
 
+Term degrees_of_freedom(const NodeView& node, Builder& builder) {
+  if (node.has(2) && node.has(4)) invalid("takes `correction` or `unbiased`, not both");
+  const Operand& given = node.operand(node.has(2) ? 2 : 4);
+  const Term count = builder.full({}, reduced_count(node, 1), DType::f64);
+  return (count - builder.full({}, given.is<None>() ? 1 : given, DType::f64))("relu");
+}
+
 std::vector<OpRecord> statistics() {
   constexpr Family family = Family::reduction;
   constexpr DTypeSet full_floats{DType::f32, DType::f64};
   const Param any_axes = constants("dim") | None{};
   const Param keep = flag("keepdim");
   const Param cast = dtype() | None{};
-  const std::vector moments{tensor(), any_axes, number("correction") | 1, keep};
+  const std::vector moments{tensor(), any_axes, number("correction") | None{}, keep, flag("unbiased") | None{}};
   return {
-      composite(family, "var", moments, spread<false, false>, dtypes::floats, out),
-      composite(family, "std", moments, spread<true, false>, dtypes::floats, out),
-      composite(family, "var_mean", moments, var_mean, dtypes::floats, plain, {.method = false}),
-      composite(family, "std_mean", moments, spread<true, true>, dtypes::floats, plain, {.method = false}),
+      composite(family, "var", moments, variance, dtypes::floats, out),
+      composite(family, "std", moments, standard_deviation, dtypes::floats, out),
+      composite(family, "var_mean", moments, [](Inference& in) { with_mean(in, "var"); }, dtypes::floats, plain,
+                {.method = false}),
+      composite(family, "std_mean", moments, [](Inference& in) { with_mean(in, "std"); }, dtypes::floats, plain,
+                {.method = false}),
       composite(family, "logsumexp", {tensor(), constants("dim"), keep}, logsumexp, dtypes::floats, out),
       composite(family, "nansum", {tensor(), any_axes, keep, cast}, nansum, dtypes::all, out),
       composite(family, "vector_norm", {tensor(), number("ord") | 2, any_axes, keep, cast}, vector_norm, dtypes::floats,

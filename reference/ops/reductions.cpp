@@ -64,32 +64,42 @@ void mean(Evaluation& op) {
 }
 
 /// One-pass algorithms update the mean at each element, and so round it as often, even where the sum is exact.
-void var_mean(Evaluation& op) {
+Interval running_mean(Row row, const Reals& reals, DType dtype) {
+  const auto count = static_cast<double>(row.size());
+  double largest = 0;
+  for (const Element& element : row) largest = std::max(largest, element.real().magnitude());
+  // The update subtracts the mean from the next element, which may overflow, or be infinity from itself.
+  if (!reals.constant(2 * largest).is_finite()) return Interval::anything();
+  const double drift = reals.widen(Interval::exactly(largest), count).hi - largest;
+  return reals.widen(reals.div(sum_of(row, dtype), Interval::exactly(count)), 1, drift);
+}
+
+void variance(Evaluation& op) {
   const DType dtype = op.compute_dtype();
   const Reals reals(working_dtype(dtype), op.frame().profile());
-  const Interval correction = op.read(2, DType::f64, {}).front().real();
-  Elements means;
+  const int given = op.has(2) ? 2 : 4;
+  const Interval correction = op.has(given) ? op.read(given, DType::f64, {}).front().real() : Interval::exactly(1);
   op.result(Rows(op).reduce([&](Row row) {
-    const auto count = static_cast<double>(row.size());
-    double largest = 0;
-    for (const Element& element : row) largest = std::max(largest, element.real().magnitude());
-    const double drift = reals.widen(Interval::exactly(largest), count).hi - largest;
-    const Interval mean = reals.div(sum_of(row, dtype), Interval::exactly(count));
-    // Past an infinite element the update subtracts it from itself.
-    const Interval center = std::isfinite(drift) ? reals.widen(mean, 1, drift) : hull(mean, Interval::nan());
-    means.emplace_back(round_outward(dtype, center));
-
+    const auto is_special = [](Element element) { return element.real().is_point() && !element.real().is_finite(); };
+    if (row.empty() || std::ranges::any_of(row, is_special)) return Interval::nan();
+    const Interval mean = running_mean(row, reals, dtype);
     Sum squares(working_dtype(dtype));
     for (const Element& element : row) {
-      const Interval distance = Reals::abs(reals.sub(element.real(), std::isfinite(drift) ? center : mean));
+      const Interval distance = Reals::abs(reals.sub(element.real(), mean));
       squares.add(reals.mul(distance, distance));
     }
-    const Interval freedom = reals.sub(Interval::exactly(count), correction);
-    const Interval divisor = freedom.hi <= 0 ? Interval{} : freedom;
-    const Interval variance = row.empty() ? Interval::nan() : reals.div(reals.widen(squares.total(), 2), divisor);
-    return round_outward(dtype, Reals::maximum(variance, {}));
+    const Interval freedom = reals.sub(Interval::exactly(static_cast<double>(row.size())), correction);
+    const Interval quotient = reals.div(reals.widen(squares.total(), 2), freedom.hi <= 0 ? Interval{} : freedom);
+    return round_outward(dtype, Reals::maximum(quotient, {}));
   }));
-  op.result(std::move(means));
+}
+
+void spread_and_mean(Evaluation& op) {
+  const DType dtype = op.compute_dtype();
+  const Reals reals(working_dtype(dtype), op.frame().profile());
+  op.expand();
+  op.results().back().assign(
+      Rows(op).reduce([&](Row row) { return round_outward(dtype, running_mean(row, reals, dtype)); }));
 }
 
 enum class Extreme : uint8_t { largest, smallest };
@@ -196,7 +206,8 @@ void add_reductions(Evaluators& table) {
   table.add("cumsum", scan<Sum>);
   table.add("cumprod", scan<Product>);
   table.add("mean", mean);
-  table.add("var_mean", var_mean);
+  table.add("var", variance);
+  table.add({"var_mean", "std_mean"}, spread_and_mean);
   table.add("amax", extreme_value<Extreme::largest>);
   table.add("amin", extreme_value<Extreme::smallest>);
   table.add("argmax", extreme_position<Extreme::largest>);
