@@ -87,6 +87,8 @@ std::vector<ValueId> destinations_for(Draft& draft, const Node& node) {
   for (const Type& type : draft.result_types(node)) {
     const std::optional<ValueId> tensor = tensor_of(draft, type.dtype, type.dims);
     if (!tensor || !draft.can_write(node, *tensor)) return {};
+    const auto storage = [&](ValueId id) { return draft.graph()[id].storage; };
+    if (std::ranges::count(destinations, storage(*tensor), storage) != 0) return {};
     destinations.push_back(*tensor);
   }
   return destinations;

@@ -314,6 +314,7 @@ void Inference::check_destinations() {
     const Type& computed = results_[i].type;
     const Type& stored = graph()[destinations[i]].type;
     if (!stored.is_tensor) invalid("`out` must name tensors");
+    if (std::ranges::count(destinations, destinations[i]) > 1) invalid("`out` names a tensor twice");
     if (node_->in_place ? !can_cast(computed.dtype, stored.dtype) : computed.dtype != stored.dtype)
       invalid("a result of {} cannot be stored in {}", name_of(computed.dtype), name_of(stored.dtype));
     if (computed.rank() != stored.rank())

@@ -68,6 +68,27 @@ Term power_by_exponent(Op op) {
   return loosely(op.g() * where(flat, 0, op.result() * op.x()("log")));
 }
 
+// These three compute in f32 going forward, but in each operand's own dtype going back.
+void lerp(Op op) {
+  const Term weight = op.term(2).to(op.g().dtype());
+  if (op.wants(0)) op.give(0, loosely(op.g() * (1 - weight)));
+  if (op.wants(1)) op.give(1, loosely(op.g() * weight));
+  if (op.wants(2)) op.give(2, loosely(op.g() * (op.y() - op.x())));
+}
+
+void addcmul(Op op) {
+  if (op.wants(0)) op.give(0, op.g());
+  for (const int param : {1, 2})
+    if (op.wants(param)) op.give(param, loosely(op.g() * (op.term(3 - param) * op.operand(3))));
+}
+
+void addcdiv(Op op) {
+  const Term divisor = op.term(2);
+  if (op.wants(0)) op.give(0, op.g());
+  if (op.wants(1)) op.give(1, loosely(op.g() * (op.operand(3) / divisor)));
+  if (op.wants(2)) op.give(2, loosely(-op.g() * (op.term(1) * op.operand(3) / (divisor * divisor))));
+}
+
 /// The origin passes no gradient.
 Term over_squared_radius(Op op, const Term& numerator) {
   const Term squared = op.x()("square") + op.y()("square");
@@ -124,6 +145,9 @@ void add_pointwise(Rules& table) {
                                [](Op op) { return loosely(op.g() * op.y() / op.result()); }}));
   table.add("maximum", partials({[](Op op) { return share(op, "lt"); }, [](Op op) { return share(op, "gt"); }}));
   table.add("minimum", partials({[](Op op) { return share(op, "gt"); }, [](Op op) { return share(op, "lt"); }}));
+  table.add("lerp", lerp);
+  table.add("addcmul", addcmul);
+  table.add("addcdiv", addcdiv);
   table.add("where", partials({nullptr, [](Op op) { return where(op.term(0), op.g(), 0); },
                                [](Op op) { return where(op.term(0), 0, op.g()); }}));
   table.add("masked_fill", partials({[](Op op) { return where(op.term(1), 0, op.g()); }}));

@@ -98,13 +98,14 @@ Term logsigmoid(Inference& in, const Term& x) {
 
 void softsign(Inference& in) { in.result(in.term(0) / (in.term(0)("abs") + 1)); }
 
-Term glu(Inference& in, const Term& x) {
+void glu(Inference& in) {
+  const Term x = in.term(0);
   if (x.rank() == 0) invalid("needs a tensor of rank 1 or more");
   const int axis = in.axis(1);
   const Expr half = floor_div(x.dim(axis), 2);
   in.require_equal(x.dim(axis), half * 2, "the axis must have an even size");
   const Term gate = x("slice", axis, half, half * 2)("sigmoid");
-  return x("slice", axis, 0, half) * gate;
+  in.result(x("slice", axis, 0, half) * gate);
 }
 
 OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Forms forms = in_place,
@@ -134,7 +135,7 @@ std::vector<OpRecord> activations() {
       op("logsigmoid", {}, rounded_once<logsigmoid>, out),
       op("softsign", {}, softsign, plain, dtypes::numbers),
       op("prelu", {tensor("weight")}, prelu, plain, dtypes::floats, Family::network),
-      op("glu", {constant("dim") | -1}, rounded_once<glu>, plain, dtypes::floats, Family::network),
+      op("glu", {constant("dim") | -1}, glu, plain, dtypes::floats, Family::network),
   };
 }
 

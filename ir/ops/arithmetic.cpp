@@ -102,22 +102,23 @@ void lerp(Inference& in) {
   require_same_dtype(in, 0, 1);
   if (in.is_tensor(2) && in.rank(2) > 0) require_same_dtype(in, 0, 2);
   const DType dtype = in.compute_in(in.is_tensor(2) ? promoted(in, 0, 3) : in.dtype(0));
-  const Term start = converted(in, 0, dtype);
-  const Term end = converted(in, 1, dtype);
-  const Term weight = converted(in, 2, dtype);
+  const Term start = widened(converted(in, 0, dtype));
+  const Term end = widened(converted(in, 1, dtype));
+  const Term weight = widened(converted(in, 2, dtype));
   const Term span = end - start;
   const Term from_start = start + (weight * span);
   const Term from_end = end + ((weight - 1) * span);
-  in.result(where(weight("abs")("lt", 0.5), from_start, from_end));
+  in.result(where(weight("abs")("lt", 0.5), from_start, from_end).to(dtype));
 }
 
 /// `input + value * tensor1`, times or over `tensor2`.
 void add_scaled(Inference& in, std::string_view combine) {
   const DType dtype = in.compute_in(promoted(in, 0, 3));
-  const Term x = converted(in, 0, dtype);
-  const Term scale = is_float(dtype) ? converted(in, 3, dtype) : stored(in, 3, dtype);
-  const Term scaled = scale * converted(in, 1, dtype);
-  in.result(x + scaled(combine, converted(in, 2, dtype)));
+  const auto operand = [&](int param) { return widened(converted(in, param, dtype)); };
+  const Term x = operand(0);
+  const Term scale = stored(in, 3, x.dtype());
+  const Term scaled = scale * operand(1);
+  in.result((x + scaled(combine, operand(2))).to(dtype));
 }
 
 void addcdiv(Inference& in) {

@@ -226,7 +226,7 @@ std::vector<OpRecord> pointwise() {
       op("fill", {tensor(), value("value")}, fill, dtypes::all, in_place,
          {.method = false, .symbol_in_place = "{0}[...] = {1}"}),
       op("copy", {tensor(), tensor("src")}, copy, dtypes::all, in_place,
-         {.function = "torch.empty_like({0}).copy_({1})", .method = false}),
+         {.function = "{0}.clone().copy_({1})", .method = false}),
       moving_data(op("clone", {tensor()}, like_input, dtypes::all, plain)),
       op("to", {tensor(), dtype()}, to, dtypes::all, plain, {.function = "{0}.to({1})"}),
   };

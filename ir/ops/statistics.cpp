@@ -164,11 +164,11 @@ std::vector<OpRecord> statistics() {
       composite(family, "nansum", {tensor(), any_axes, keep, cast}, nansum, dtypes::all, out),
       composite(family, "vector_norm", {tensor(), number("ord") | 2, any_axes, keep, cast}, vector_norm, dtypes::floats,
                 out, {.function = "torch.linalg.vector_norm", .method = false}),
-      composite(Family::linear_algebra, "cdist",
+      composite(Family::network, "cdist",
                 {tensor("x1"), tensor("x2"), number("p") | 2.0,
                  text("compute_mode") | std::string("use_mm_for_euclid_dist_if_necessary")},
                 cdist, full_floats, plain, {.method = false}),
-      composite(Family::linear_algebra, "pdist", {tensor(), number("p") | 2.0}, pdist, full_floats, plain,
+      composite(Family::network, "pdist", {tensor(), number("p") | 2.0}, pdist, full_floats, plain,
                 functional("pdist")),
   };
 }
