@@ -17,7 +17,7 @@ Command case_worker(const Target& target);
 bool is_cpu_option(std::string_view key);
 bool is_onnxruntime_option(std::string_view key);
 
-/// An error of this type whose message has these words.
+/// An error of this type whose message or traceback has these words.
 struct Refusal {
   std::string_view type;
   std::string_view words;
@@ -25,7 +25,7 @@ struct Refusal {
 
 inline bool is_listed(const Reply& error, std::span<const Refusal> refusals) {
   return std::ranges::any_of(refusals, [&](const Refusal& refusal) {
-    return error.type == refusal.type && error.message.find(refusal.words) != std::string::npos;
+    return error.type == refusal.type && (error.message + error.traceback).find(refusal.words) != std::string::npos;
   });
 }
 

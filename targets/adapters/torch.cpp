@@ -44,8 +44,9 @@ Command run_script(const Target& target, std::string_view script) {
 constexpr std::array refusals{
     // What Dynamo raises under fullgraph=True for code that it would otherwise leave to eager.
     Refusal{"Unsupported", ""},
-    Refusal{"DynamicOutputShapeException", ""},
-    Refusal{"DataDependentOutputException", ""},
+    // These are refusals only where Dynamo has made one of them. From a back end they are errors like any other.
+    Refusal{"DynamicOutputShapeException", "torch._dynamo.exc.Unsupported"},
+    Refusal{"DataDependentOutputException", "torch._dynamo.exc.Unsupported"},
     // Eager has no kernel for the dtype.
     Refusal{"RuntimeError", "\" not implemented for '"},
     Refusal{"NotImplementedError", "\" not implemented for '"},

@@ -170,6 +170,9 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
 
 def prepare(backend: str) -> None:
     """Fails now, rather than in every case, if the back end is missing or has no working tool chain."""
+    # A pool of compile workers does not survive a fork, and 2.0 ignores the variable that turns it off.
+    importlib.import_module("torch._inductor.config")
+    torch._inductor.config.compile_threads = 1
     lookup = importlib.import_module("torch._dynamo.backends.registry").lookup_backend
     try:
         resolved = lookup(eval(backend))

@@ -27,5 +27,9 @@ def no_sin(graph, example_inputs):
     return graph
 
 
+def no_dynamic_shapes(graph, example_inputs):
+    raise type("DynamicOutputShapeException", (RuntimeError,), {})("aten.nonzero.default")
+
+
 def copies_outputs(graph, example_inputs):
     return lambda *args: [out.clone() if BROKEN else out for out in graph(*args)]

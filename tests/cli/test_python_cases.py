@@ -91,7 +91,7 @@ def test_capture_keeps_sizes_symbolic_and_ops_as_written():
     assert "input x1: f32[s0, s1, s2]" in noisy["graph"] and "mul(x0, " in noisy["graph"]
     assert "input x0: f32[s0, s1, 6]" in probed["graph"] and len(probed["state"]) == 2
     assert "input x0: f32[3, s0, s1]" in looped["graph"]
-    assert "aten.special_bessel_j0(x0) : f32[s0, 4, 6]" in opaque["graph"]
+    assert "aten.special_bessel_j0(x0) : f32[s0, s1, s2]" in opaque["graph"]
 
 
 STRAIGHT_THROUGH = """
@@ -148,6 +148,17 @@ def test_faults_of_the_case_are_told_from_those_of_the_compiler():
     }
     assert found["bad_call"]["message"].startswith("call 2 fails in eager: RuntimeError")
     assert "must define `calls`" in found["no_calls"]["message"]
+
+
+def test_only_dynamo_may_decline_a_data_dependent_shape():
+    found = outcomes(
+        case("in_back_end", "lambda x: x + 1"),
+        case("left_to_eager", "lambda x: F.one_hot(x)", "[(torch.arange(3),)]"),
+        case("refused", "lambda x: F.one_hot(x)", "[(torch.arange(3),)]", before="options = {'fullgraph': True}"),
+        *planted("no_dynamic_shapes"),
+        status=1,
+    )
+    assert [outcome["verdict"] for outcome in found.values()] == ["crash", "pass", "unsupported"]
 
 
 def test_an_export_is_captured_with_its_state_and_keywords():
