@@ -23,18 +23,25 @@ Proposal with_options(Draft& draft, const OpRecord& op, ValueId input, ValueId t
   return operands;
 }
 
-/// The input or the target, or both, may have to be probabilities.
-Recipe elementwise(bool squeezes_input, bool squeezes_target) {
-  return [=](Draft& draft, const OpRecord& op) -> Proposal {
-    std::optional<ValueId> input = some_tensor(draft, dtypes::floats);
-    if (!input) return std::nullopt;
-    const Type type = draft.type(*input);
-    std::optional<ValueId> target = tensor_of(draft, type.dtype, type.dims);
-    if (target && squeezes_target) target = helper(draft, "sigmoid", {*target});
-    if (squeezes_input) input = helper(draft, "sigmoid", {*input});
-    if (!input || !target) return std::nullopt;
-    return with_options(draft, op, *input, *target, type.rank() == 0 ? Dims{} : Dims{type.dims.back()});
-  };
+/// Between 0 and 1 whatever the data, which `binary_cross_entropy` insists on.
+std::optional<ValueId> probabilities(Draft& draft, ValueId source) {
+  const std::optional<ValueId> share = helper(draft, "sigmoid", {source});
+  return share ? helper(draft, "nan_to_num", {*share}) : std::nullopt;
+}
+
+Proposal elementwise(Draft& draft, const OpRecord& op) {
+  std::optional<ValueId> input = some_tensor(draft, dtypes::floats);
+  if (!input) return std::nullopt;
+  const Type type = draft.type(*input);
+  std::optional<ValueId> target = tensor_of(draft, type.dtype, type.dims);
+  if (target && op.name == "binary_cross_entropy") {
+    input = probabilities(draft, *input);
+    target = probabilities(draft, *target);
+  } else if (target && !op.name.ends_with("_loss")) {
+    target = helper(draft, "sigmoid", {*target});
+  }
+  if (!input || !target) return std::nullopt;
+  return with_options(draft, op, *input, *target, type.rank() == 0 ? Dims{} : Dims{type.dims.back()});
 }
 
 Proposal classification(Draft& draft, const OpRecord& op) {
@@ -58,9 +65,9 @@ Proposal classification(Draft& draft, const OpRecord& op) {
 }  // namespace
 
 void add_losses(Recipes& table) {
-  table.add({"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"}, elementwise(false, false));
-  table.add({"binary_cross_entropy_with_logits", "kl_div"}, elementwise(false, true));
-  table.add("binary_cross_entropy", elementwise(true, true));
+  table.add({"mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div", "binary_cross_entropy",
+             "binary_cross_entropy_with_logits"},
+            elementwise);
   table.add({"nll_loss", "cross_entropy"}, classification);
 }
 

@@ -13,7 +13,7 @@ Term per_element(Op op) {
 }
 
 void binary_cross_entropy(Op op) {
-  constexpr double least_variance = 1e-12;
+  constexpr double least_variance = 1e-12F;  // An f32 constant, even for f64.
   const Term g = per_element(op);
   const Term x = op.x();
   if (op.wants(0)) op.give(0, loosely(g * (x - op.y()) / ((1 - x) * x)("clamp", least_variance)));

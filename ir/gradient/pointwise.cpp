@@ -21,7 +21,7 @@ Term bell(const Term& x, double scale) { return (-(x * x) * scale)("exp"); }
 
 Term gelu_slope(const Term& x, const Term& /*y*/) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  return (((x * (sqrt2 / 2))("erf") + 1) * 0.5) + (x * (bell(x, 0.5) * (inv_sqrtpi / sqrt2)));
+  return ((loosely((x * (sqrt2 / 2))("erf")) + 1) * 0.5) + (x * (bell(x, 0.5) * (inv_sqrtpi / sqrt2)));
 }
 
 /// A tie splits the gradient in two.
@@ -54,18 +54,27 @@ Term above_bounds(Op op) {
   return op.has(1) ? where(op.y()("gt", op.operand(2)), op.g(), gradient) : gradient;
 }
 
+/// Backward formulas work on a float operand as it was before promotion.
+Term unpromoted(Op op, int param) {
+  return op.is_tensor(param) && is_float(op.dtype(param)) ? op.term(param) : op.term(param).to(op.g().dtype());
+}
+
 Term power_by_base(Op op) {
-  const Term y = op.y();
+  const Term y = unpromoted(op, 1);
   // A literal exponent stays one, so that small powers remain products.
   Operand lowered = y - 1;
   if (op.operand(1).is<Expr>()) lowered = op.size(1) - 1;
   if (op.operand(1).is<double>()) lowered = op.operand(1).as<double>() - 1;
-  return where(y("eq", 0), 0, loosely(op.g() * (y * op.x()("pow", lowered))));
+  return where(y("eq", 0), 0, loosely(op.g() * (y * unpromoted(op, 0)("pow", lowered))));
 }
 
 Term power_by_exponent(Op op) {
   const Term flat = op.x()("eq", 0)("logical_and", op.y()("ge", 0));
   return loosely(op.g() * where(flat, 0, op.result() * op.x()("log")));
+}
+
+Term xlogy_by_factor(Op op) {
+  return where(op.x()("eq", 0)("logical_and", op.y()("le", 0)), 0, loosely(op.g()("xlogy", op.y())));
 }
 
 // These three compute in f32 going forward, but in each operand's own dtype going back.
@@ -91,7 +100,7 @@ void addcdiv(Op op) {
 
 /// The origin passes no gradient.
 Term over_squared_radius(Op op, const Term& numerator) {
-  const Term squared = op.x()("square") + op.y()("square");
+  const Term squared = unpromoted(op, 0)("square") + unpromoted(op, 1)("square");
   return loosely(op.g() * numerator * where(squared("eq", 0), 0, 1 / squared));
 }
 
@@ -115,7 +124,7 @@ void add_pointwise(Rules& table) {
   table.add("sigmoid", unary([](T, T y) { return (1 - y) * y; }));
   table.add("erf", unary([](T x, T) { return bell(x, 1) * (2 * inv_sqrtpi); }));
   table.add("erfc", unary([](T x, T) { return bell(x, 1) * (-2 * inv_sqrtpi); }));
-  table.add("exp2", unary([](T, T y) { return y * std::numbers::ln2; }));
+  table.add("exp2", partials({[](Op op) { return loosely(op.g() * op.result() * std::numbers::ln2); }}));
   table.add("expm1", unary([](T, T y) { return y + 1; }));
   table.add("log2", unary([](T x, T) { return 1 / (x * std::numbers::ln2); }));
   table.add("log10", unary([](T x, T) { return 1 / (x * std::numbers::ln10); }));
@@ -145,6 +154,7 @@ void add_pointwise(Rules& table) {
                                [](Op op) { return loosely(op.g() * op.y() / op.result()); }}));
   table.add("maximum", partials({[](Op op) { return share(op, "lt"); }, [](Op op) { return share(op, "gt"); }}));
   table.add("minimum", partials({[](Op op) { return share(op, "gt"); }, [](Op op) { return share(op, "lt"); }}));
+  table.add("xlogy", partials({xlogy_by_factor, [](Op op) { return loosely(op.g() * op.x() / op.y()); }}));
   table.add("lerp", lerp);
   table.add("addcmul", addcmul);
   table.add("addcdiv", addcdiv);

@@ -92,9 +92,9 @@ void logaddexp(Inference& in) {
 /// A factor of zero cancels any logarithm but that of NaN.
 void xlogy(Inference& in) {
   const auto [x, y] = both(in, floating(promoted(in, 0, 2)));
-  const Term infinite = y("isinf");
-  const Term singular = infinite("logical_or", y("le", 0));
-  in.result(with_either_zero(x * y("masked_fill", x("eq", 0)("logical_and", singular), 1)("log")));
+  const Term product = x * y("log");
+  const Term is_number = y("eq", y);
+  in.result(where(x("eq", 0)("logical_and", is_number), 0, product));
 }
 
 /// Starts from the nearer end, so that weights of 0 and 1 give the ends exactly.

@@ -68,7 +68,10 @@ void arange_start(Inference& in) {
   const DType wide = is_float(dtype) ? dtype : DType::i64;
   const Term counter = in.builder().arange(steps_between(in, whole), wide);
   const Term offsets = counter * converted(in, 2, wide);
-  in.result((offsets + converted(in, 0, wide)).to(dtype));
+  const Term start = converted(in, 0, wide);
+  // Vector kernels round the first value of each vector, and count on from there.
+  const bool exact = !is_float(dtype) || (whole && !is_half(dtype));
+  in.result(exact ? (offsets + start).to(dtype) : (offsets("approximate") + start)("approximate"));
 }
 
 /// Each half counts from its own end, so that both ends are exact.

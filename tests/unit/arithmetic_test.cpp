@@ -1,5 +1,6 @@
 // The reference's bounds against the machine's own arithmetic.
 #include <algorithm>
+#include <numeric>
 
 #include "fuzz/random.h"
 #include "reference/integer.h"
@@ -28,7 +29,7 @@ TEST_CASE_TEMPLATE("a chain of ops stays within its bound", Real, float, double)
     for (int step = 0; step < 4; ++step) {
       const Real y = random_real<Real>(random);
       const Interval other = Interval::exactly(y);
-      const std::array<std::pair<Real, Interval>, 11> next{{
+      const std::array<std::pair<Real, Interval>, 22> next{{
           {x + y, reals.add(bound, other)},
           {x * y, reals.mul(bound, other)},
           {std::fma(x, y, y), reals.add(reals.mul(bound, other), other)},
@@ -39,6 +40,17 @@ TEST_CASE_TEMPLATE("a chain of ops stays within its bound", Real, float, double)
           {std::sqrt(x), reals.sqrt(bound)},
           {std::sin(x), reals.sin(bound)},
           {std::floor(x), Reals::floor(bound)},
+          {std::pow(x, y), reals.pow(bound, other)},
+          {std::pow(y, x), reals.pow(other, bound)},
+          {1 / (x * x), reals.pow_by_number(bound, Interval::exactly(-2))},
+          {std::atan2(x, y), reals.atan2(bound, other)},
+          {std::atan2(y, x), reals.atan2(other, bound)},
+          {std::hypot(x, y), reals.hypot(bound, other)},
+          {std::fmod(x, y), reals.fmod(bound, other)},
+          {std::tan(x), reals.tan(bound)},
+          {std::acos(x), reals.acos(bound)},
+          {std::cosh(x), reals.cosh(bound)},
+          {std::log1p(x), reals.log1p(bound)},
           {1 / (1 + std::exp(-x)), reals.sigmoid(bound)},
       }};
       const int choice = random.below(next.size());
@@ -62,6 +74,19 @@ TEST_CASE("a sum's bound holds for every order") {
       float total = 0;
       for (const float term : terms) total += term;
       REQUIRE(sum.total().contains(total));
+    }
+  }
+}
+
+TEST_CASE("a product's bound holds for every order") {
+  fuzz::Random random(5, 0);
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::vector<float> factors(random.between(0, 12));
+    Product product(DType::f32);
+    for (float& factor : factors) product.add(Interval::exactly(factor = random_real<float>(random)));
+    for (int order = 0; order < 5; ++order) {
+      random.shuffle(factors);
+      REQUIRE(product.total().contains(std::accumulate(factors.begin(), factors.end(), 1.0F, std::multiplies())));
     }
   }
 }
@@ -96,6 +121,11 @@ TEST_CASE("integers wrap, and divide toward minus infinity") {
   CHECK(i8.add({126, 127}, {1, 1}) == Range{-128, 127});
   CHECK(i8.floor_divide({-7, -7}, {2, 2}) == Range{-4, -4});
   CHECK(i8.remainder({7, 7}, {-2, -2}) == Range{-1, -1});
+  CHECK(i8.fmod({-7, -7}, {2, 2}) == Range{-1, -1});
+  CHECK(i8.pow({3, 3}, {5, 5}) == Range{-13, -13});
+  CHECK(i8.pow({-1, -1}, {-3, -3}) == Range{-1, -1});
+  CHECK(i8.shift_left({3, 3}, {7, 7}) == Range{-128, -128});
+  CHECK(i8.shift_right({-3, 5}, {8, 8}) == Range{-1, 0});
   CHECK_THROWS_AS(i8.remainder({7, 7}, {0, 0}), InvalidProgram);
   CHECK_THROWS_AS(i8.remainder({7, 7}, {0, 1}), Undecidable);
 }

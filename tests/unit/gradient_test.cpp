@@ -29,6 +29,15 @@ TEST_CASE("gradients are PyTorch's, from seeds 1, 2, 3, 1") {
   CHECK(gradient_of("v = mul(x, x)", "no_grad\n") == Values{0, 0, 0, 0});
 }
 
+TEST_CASE("gradients follow an op's options, and products with a zero among their factors") {
+  CHECK(gradient_of("v = add(x, x, alpha=3)") == Values{4, 8, 12, 4});
+  CHECK(gradient_of("v = div(x, 2, \"floor\")") == Values{0, 0, 0, 0});
+  CHECK(gradient_of("v = cumsum(x, 1)") == Values{3, 2, 4, 1});
+  CHECK(gradient_of("r = relu(x)\ns = sub(r, 1)\nv = prod(s, 1)") == Values{-1, 0, 4, 4});
+  CHECK(gradient_of("v, i = sort(x, stable=true)") == Values{2, 1, 3, 1});
+  CHECK_THROWS_AS(gradient_of("t = argmax(x, 1)\nw = sum(x, 0)\nv = nll_loss(x, t, w)"), Unsupported);
+}
+
 TEST_CASE("gradients pass through writes to views, branches and loops") {
   CHECK(gradient_of("v = clone(x)\nrow = select(v, 0, 1)\nmul_(row, 10)") == Values{1, 2, 30, 10});
   CHECK(gradient_of("c = clone(x)\nv = transpose(c, 0, 1)\nadd_(c, x)") == Values{2, 6, 4, 2});

@@ -40,6 +40,48 @@ TEST_CASE("ops give PyTorch's values") {
   CHECK(on_matrix("s = argmax(x)\nn = item(s)\nv = full([min(n + 2, 4)], n)") == "3 3 3 3");
 }
 
+TEST_CASE("options that a primitive has no rule for take effect") {
+  CHECK(on_matrix("v = add(x, x, alpha=-2)") == "-1 0 -3 -4 -4 2");
+  CHECK(on_matrix("v = clone(x)\nsub_(v, 1, alpha=3)") == "-2 -3 0 1 1 -5");
+  CHECK(on_matrix("i = to(x, i8)\nv = div(i, -3, \"trunc\")") == "0 0 -1 -1 -1 0");
+  CHECK(on_matrix("i = to(x, i8)\nv = div(i, -3, \"floor\")") == "-1 0 -1 -2 -2 0");
+  CHECK(on_matrix("h = div(x, 2)\nv = sum(h, 1, dtype=i32)") == "1 3");
+  CHECK(on_matrix("v = max(x)") == "4");
+  CHECK(on_matrix("v = any(x, [])") == "1 0 1 1 1 1");
+}
+
+TEST_CASE("reductions, scans and losses give PyTorch's values") {
+  CHECK(on_matrix("v = prod(x, 1)") == "0 -32");
+  CHECK(on_matrix("v = cumprod(x, 1)") == "1 0 0 4 16 -32");
+  CHECK(on_matrix("v = var(x, 1)") == "2.333 12");
+  CHECK(on_matrix("v = std(x, 0, unbiased=false)") == "1.5 2 2.5");
+  CHECK(on_matrix("v = logsumexp(x, 1)") == "3.17 4.694");
+  CHECK(on_matrix("e = slice(x, 1, 3)\nv = logsumexp(e, 1)") == "-inf -inf");
+  CHECK(on_matrix("t = transpose(x, 0, 1)\nv = pdist(t, 1)") == "1 8 9");
+  CHECK(on_matrix("t = argmin(x, 1)\nv = nll_loss(x, t, ignore_index=1)") == "2");
+  CHECK(complaint([] { on_matrix("t = full([2], 3)\nv = nll_loss(x, t)"); }) != "");
+  CHECK(complaint([] { on_matrix("v = binary_cross_entropy(x, x)"); }).ends_with("`input` must lie between 0 and 1"));
+}
+
+TEST_CASE("only a stable sort promises the order of ties") {
+  CHECK(on_matrix("v, i = sort(x, descending=true)") == "3 1 0 4 4 -2");
+  CHECK(on_matrix("v = argsort(x, stable=true)") == "1 0 2 2 0 1");
+  CHECK(on_matrix("v = argsort(x)") == "1 0 2 2 0..1 0..1");
+  CHECK(on_matrix("w, v = topk(x, 2)") == "2 0 0..1 0..1");
+  CHECK(on_matrix("w, v = topk(x, 2, sorted=false)") == "0..2 0..2 0..1 0..1");
+  CHECK(on_matrix("n = log(x)\nv = argsort(n, stable=true)") == "1 0 2 0..1 0..1 2");
+}
+
+TEST_CASE("a fused product may start its sum from the addend") {
+  // 2^24 + 1 + 1 stays 2^24 when the ones are added one at a time.
+  for (const std::string op : {"addmm(c, a, b)", "linear(a, a, c)"}) {
+    const Case test = parse("input a: f32[1, 2]\ninput b: f32[2, 1]\ninput c: f32[1]\nv = " + op +
+                            "\nreturn v\ncall\na = 1\nb = 1\nc = 16777216");
+    const Interval sum = expect(test, {})[0].observed[0].elements()[0].real();
+    CHECK((sum.contains(16'777'216) && sum.contains(16'777'218) && !sum.contains(16'777'200)));
+  }
+}
+
 TEST_CASE("a write shows through views, and in the input") {
   CHECK(on_matrix("v = select(x, 1, 0)\nmul_(v, 10)", 1) == "10 0 3 40 4 -2");
   CHECK(on_matrix("v = clone(x)\nfill_(x, 7)") == "1 0 3 4 4 -2");

@@ -19,7 +19,7 @@ input flag: bool
 parameter w: f32[2] = [0.5, nan]
 buffer steps: i64[] = 0
 
-values, places = max(x, 1) @method : f32[n], i64[n]
+values, places = max(x, dim=1) @method : f32[n], i64[n]
 found = nonzero(y) : i64[count, 1]
 filled = full([count, min(k + 2, 4)], scale) : f32[count, min(k + 2, 4)]
 chosen = if(flag) {
