@@ -114,6 +114,9 @@ def bind(record: Record, sample: Any) -> dict[str, Any]:
         elif value is not None and (name not in IGNORED_KEYWORDS or str(value) != str(IGNORED_KEYWORDS[name])):
             raise Inexpressible(f"the keyword {name}")
     params["out"] = {"kind": "tensor", "default": "none"}
+    for name, value in bound.items():
+        if params[name]["kind"] == "sizes" and type(value) is int and "default" not in params[name]:
+            bound[name] = [value]
     return {name: value for name, value in bound.items() if value is not None or "default" not in params[name]}
 
 

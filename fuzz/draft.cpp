@@ -139,6 +139,12 @@ ValueId Draft::add_input(DType dtype, const Dims& dims, std::optional<Range> val
   return id;
 }
 
+ValueId Draft::add_constant(DType dtype, const Dims& dims) {
+  const ValueId id = add_input(dtype, dims);
+  test_.graph[id].requires_grad = false;
+  return id;
+}
+
 ValueId Draft::add_scalar_input(DType dtype) {
   constexpr Range integers{0, 9};
   std::vector<Datum> data;
@@ -206,6 +212,7 @@ std::vector<Type> Draft::result_types(Node node) {
   } catch (const InvalidProgram&) {
     return types;
   }
+  if (!node.requirements.empty()) return types;
   for (const ValueId id : node.results) types.push_back(type(id));
   return types;
 }

@@ -39,6 +39,8 @@ class Draft {
   bool can_supply(const Dims& dims) const;
   ValueId add_size();
   ValueId add_input(DType dtype, const Dims& dims, std::optional<Range> values = {});
+  /// An input that never requires gradients.
+  ValueId add_constant(DType dtype, const Dims& dims);
   ValueId add_scalar_input(DType dtype);
   /// An initializer, for an ONNX node.
   ValueId add_constant(HostTensor tensor);
@@ -48,7 +50,7 @@ class Draft {
   /// False, with nothing added, unless the node is valid for every binding and its result worth judging.
   bool add(Node node);
   bool can_write(const Node& node, ValueId destination) const;
-  /// Empty if the node does not check.
+  /// Empty unless the node is valid for every binding.
   std::vector<Type> result_types(Node node);
   /// Removes the nodes from `count` on, none of which may be in place.
   void truncate(size_t count);

@@ -30,14 +30,15 @@ bool fits(const Graph& graph, const Operand& operand, Kind kind) {
       return operand.is<OperandList>() && std::ranges::all_of(operand.as<OperandList>(), [&](const Operand& item) {
                return item.is<None>() || fits(graph, item, Kind::tensor);
              });
-    case Kind::numbers: return fits(graph, operand, Kind::number) || each_fits(Kind::number);
+    case Kind::numbers: return each_fits(Kind::number);
     case Kind::text: return operand.is<std::string>();
     case Kind::number: return is_value && !is_tensor;
     case Kind::value: return is_value;
     case Kind::size: return operand.is<Expr>();
-    case Kind::sizes: return fits(graph, operand, Kind::size) || each_fits(Kind::size);
+    case Kind::sizes: return each_fits(Kind::size);
     case Kind::constant: return operand.is<Expr>() && operand.as<Expr>().constant();
     case Kind::constants: return fits(graph, operand, Kind::constant) || each_fits(Kind::constant);
+    case Kind::varied: return true;
     case Kind::flag: return operand.is<bool>();
     case Kind::dtype: return operand.is<DType>();
   }
@@ -59,6 +60,7 @@ std::string_view describe(Kind kind) {
     case Kind::constants: return "a literal integer or a list of them";
     case Kind::flag: return "true or false";
     case Kind::dtype: return "a dtype";
+    case Kind::varied: break;
   }
   return {};
 }

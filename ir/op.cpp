@@ -55,8 +55,9 @@ const OpRecord& op_named(std::string_view name) {
 }
 
 std::string_view name_of(Param::Kind kind) {
-  return std::array{"tensor", "tensors",  "optional_tensors", "number", "numbers", "value", "size",
-                    "sizes",  "constant", "constants",        "flag",   "dtype",   "text"}[static_cast<size_t>(kind)];
+  return std::array{
+      "tensor", "tensors",  "optional_tensors", "number", "numbers", "value", "size",
+      "sizes",  "constant", "constants",        "flag",   "dtype",   "text",  "varied"}[static_cast<size_t>(kind)];
 }
 
 const Dims& NodeView::result_dims() const {

@@ -28,6 +28,7 @@ struct Param {
     flag,
     dtype,
     text,
+    varied,  ///< Of several forms, which the op's `infer` tells apart: `2` or `[2, 3]`, `1` or `"same"`.
   };
 
   std::string_view name;

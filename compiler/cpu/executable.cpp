@@ -68,7 +68,7 @@ class Invocation {
     };
     double iterations = 1;
     for (const Expr& extent : kernel.extents) iterations *= static_cast<double>(extent.evaluate(symbols_));
-    if (threads_ > 1 && outer > 1 && iterations >= min_parallel_iterations)
+    if (threads_ > 1 && !kernel.in_order && outer > 1 && iterations >= min_parallel_iterations)
       in_parallel(threads_, run_share);
     else
       run_share(0, 1);

@@ -18,7 +18,7 @@ class StepPrinter {
   explicit StepPrinter(const Graph& graph) : graph_(&graph) {}
 
   std::string operator()(const Kernel& kernel) const {
-    std::string text = "kernel";
+    std::string text = kernel.in_order ? "kernel in order" : "kernel";
     for (int loop = 0; loop < kernel.loops(); ++loop)
       text += fmt::format("{} {}{}i{} < {}", loop == 0 ? "" : ",", loop == kernel.vector_loop ? "vector " : "",
                           loop < kernel.parallel_loops ? "" : "reduce ", loop, str(kernel.extents[loop]));

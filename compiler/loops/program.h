@@ -37,6 +37,7 @@ struct Kernel {
   Body body{};
   std::vector<Store> stores{};
   std::optional<int> vector_loop{};
+  bool in_order = false;  ///< An iteration may read what an earlier one stored, so none can run beside another.
 
   int loops() const { return static_cast<int>(extents.size()); }
   bool reduces() const { return stores.front().combine.has_value(); }

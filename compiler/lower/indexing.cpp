@@ -97,13 +97,17 @@ Tensor gathered(Lowering& op, const Tensor& source) {
   return generate(source->dtype, indices->dims, element, source->cost + indices->cost + 4);
 }
 
+template <bool adds>
 void scatter(Lowering& op) {
   const Tensor result = op.copy(op.tensor(0));
   const Tensor named = gathered(op, result);
-  op.assign(named, reindex(op.converted(3), named->dims, [rank = op.tensor(3)->rank()](Index index) {
-              index.resize(rank);
-              return index;
-            }));
+  const auto element = [named, source = op.converted(3)](Body& b, const Index& index) {
+    Index own = index;
+    own.resize(source->rank());
+    const Ref value = source->element(b, own);
+    return adds ? b.apply(Opcode::add, named->element(b, index), value) : value;
+  };
+  op.assign(named, generate(named->dtype, named->dims, element), adds);
   op.result(result);
 }
 
@@ -132,7 +136,8 @@ void add_indexing(Lowerings& table) {
   table.add("mask_put", mask_put);
   table.add("index_select", index_select);
   table.add("gather", [](Lowering& op) { op.result(gathered(op, op.tensor(0))); });
-  table.add("scatter", scatter);
+  table.add("scatter", scatter<false>);
+  table.add("scatter_add", scatter<true>);
 }
 
 }  // namespace shapefuzz::compiler

@@ -185,8 +185,8 @@ Tensor Emitter::reshape(const Tensor& source, const Dims& dims) {
   return view ? view : reshape_view(contiguous(source), dims);
 }
 
-void Emitter::assign(const Tensor& destination, const Tensor& source) {
-  Kernel kernel;
+void Emitter::assign(const Tensor& destination, const Tensor& source, bool in_order) {
+  Kernel kernel{.in_order = in_order};
   Index index;
   add_loops(kernel, index, destination->dims, [](size_t) { return true; });
   kernel.parallel_loops = kernel.loops();

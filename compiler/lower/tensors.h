@@ -65,8 +65,8 @@ class Emitter {
   Tensor reduce(Opcode combine, const Tensor& source, const std::vector<bool>& reduced);
   Tensor reshape(const Tensor& source, const Dims& dims);
 
-  /// Stores `source` into `destination`, which must load each element from a distinct place.
-  void assign(const Tensor& destination, const Tensor& source);
+  /// Stores `source` into `destination`, which must load each element from a distinct place unless `in_order`.
+  void assign(const Tensor& destination, const Tensor& source, bool in_order = false);
   Tensor copy(const Tensor& source);
   /// Puts `tensor` in memory unless it is there.
   Tensor materialize(const Tensor& tensor);

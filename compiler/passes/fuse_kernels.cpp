@@ -44,7 +44,7 @@ Dependence dependence(const Program& program, const Kernel& earlier, const Kerne
 
 bool can_merge(const Kernel& earlier, const Kernel& later, Dependence between) {
   return earlier.extents == later.extents && earlier.parallel_loops == later.parallel_loops &&
-         earlier.reduces() == later.reduces() &&
+         earlier.reduces() == later.reduces() && !earlier.in_order && !later.in_order &&
          between <= (earlier.reduces() ? Dependence::none : Dependence::in_step) &&
          earlier.body.size() + later.body.size() <= max_instructions;
 }

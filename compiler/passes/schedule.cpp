@@ -43,7 +43,7 @@ void collapse_loops(Program& program) {
 void choose_vector_loops(Program& program) {
   for (Step& step : program.steps) {
     auto* kernel = std::get_if<Kernel>(&step);
-    if (kernel == nullptr || kernel->loops() == 0) continue;
+    if (kernel == nullptr || kernel->loops() == 0 || kernel->in_order) continue;
     // Results are contiguous along the last parallel loop. A reduction has the choice of its own last loop.
     const int last = kernel->loops() - 1;
     const int last_parallel = kernel->parallel_loops - 1;

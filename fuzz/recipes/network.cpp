@@ -92,6 +92,7 @@ Rest convolution(bool transposed) {
     const std::optional<ValueId> weight = tensor_of(draft, x.dtype, filter);
     const Operand bias = parameter(draft, x.dtype, {outputs * groups});
     if (transposed) return all_of({weight, bias, window.stride, window.padding, extra, groups, window.dilation});
+    if (draft.random().chance(0.1)) return all_of({weight, bias, 1, std::string("same"), window.dilation, groups});
     return all_of({weight, bias, window.stride, window.padding, window.dilation, groups});
   };
 }
@@ -191,9 +192,10 @@ Rest channel_norm(double own_statistics_share) {
     std::optional<Operand> mean = None{};
     std::optional<Operand> variance = None{};
     if (!own_statistics) {
-      mean = tensor_of(draft, x.dtype, channels);
-      const std::optional<ValueId> root = tensor_of(draft, x.dtype, channels);
-      variance = root && draft.allows("abs") ? helper(draft, "abs", {*root}) : root;
+      if (!draft.can_supply(channels)) return Proposal();
+      mean = draft.add_constant(x.dtype, channels);
+      const ValueId signed_variance = draft.add_constant(x.dtype, channels);
+      variance = draft.allows("abs") ? helper(draft, "abs", {signed_variance}) : signed_variance;
     }
     return all_of({mean, variance, parameter(draft, x.dtype, channels), parameter(draft, x.dtype, channels),
                    own_statistics, 0.1, some_eps(draft)});

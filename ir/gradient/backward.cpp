@@ -11,7 +11,7 @@ namespace gradient {
 const Rules& rules() {
   static const Rules table = [] {
     Rules all;
-    for (const auto add : {add_movement, add_scatter, add_pointwise, add_reductions, add_losses}) add(all);
+    for (const auto add : {add_movement, add_scatter, add_network, add_pointwise, add_reductions, add_losses}) add(all);
     return all;
   }();
   return table;

@@ -44,6 +44,7 @@ void add_reductions(Rules& table);
 void add_losses(Rules& table);
 void add_movement(Rules& table);
 void add_scatter(Rules& table);
+void add_network(Rules& table);
 
 /// The gradient of one operand, computed only if it is wanted.
 using Partial = Term (*)(const Backward&);

@@ -10,12 +10,16 @@ namespace shapefuzz::gradient {
 namespace {
 
 /// Autograd refuses these operands if they require gradients.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> constant_parameters{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> constant_parameters{{
     {"nll_loss", "weight"},
     {"cross_entropy", "weight"},
     {"binary_cross_entropy", "weight"},
     {"binary_cross_entropy_with_logits", "weight"},
     {"binary_cross_entropy_with_logits", "pos_weight"},
+    {"batch_norm", "running_mean"},
+    {"batch_norm", "running_var"},
+    {"instance_norm", "running_mean"},
+    {"instance_norm", "running_var"},
 }};
 
 /// Whether PyTorch may have a backward kernel for the op, which need not follow the steps of its expansion.

@@ -85,7 +85,7 @@ std::vector<OpRecord> control() {
       comparison("number_lt", "{0} < {1}"),
       comparison("number_le", "{0} <= {1}"),
       {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
-      // Gradients use these four where PyTorch promises no one subgradient, formula or order of addition.
+      // Gradients use these five where PyTorch promises no one subgradient, formula or order of addition.
       {.name = "either",
        .family = family,
        .params = {tensor(), tensor("other")},
@@ -103,6 +103,13 @@ std::vector<OpRecord> control() {
        .family = family,
        .params = {tensor()},
        .infer = approximate,
+       .dtypes = dtypes::floats,
+       .composite = true,
+       .torch = {.function = "{0}.clone()", .method = false}},
+      {.name = "give_or_take",
+       .family = family,
+       .params = {tensor(), tensor("radius")},
+       .infer = either,
        .dtypes = dtypes::floats,
        .composite = true,
        .torch = {.function = "{0}.clone()", .method = false}},

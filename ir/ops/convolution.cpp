@@ -131,22 +131,22 @@ std::vector<OpRecord> convolution() {
   const Param groups = constant("groups") | 1;
   const Param bias = tensor("bias") | None{};
   const auto forward = [&](std::string_view name, void (*infer)(Inference&)) {
-    return formula(name, {tensor(), tensor("weight"), bias, stride, padding, dilation, groups}, infer,
-                   {.dtypes = dtypes::floats | DTypeSet{DType::i64}, .torch = nn_function(name)});
+    return formula(name, {tensor(), tensor("weight"), bias, stride, varied("padding") | 0, dilation, groups}, infer,
+                   {.dtypes = dtypes::floats | DTypeSet{DType::i64}, .torch = functional(name)});
   };
   const auto transposed = [&](std::string_view name, void (*infer)(Inference&)) {
     return formula(
         name, {tensor(), tensor("weight"), bias, stride, padding, constants("output_padding") | 0, groups, dilation},
-        infer, {.dtypes = dtypes::floats | DTypeSet{DType::i64}, .torch = nn_function(name)});
+        infer, {.dtypes = dtypes::floats | DTypeSet{DType::i64}, .torch = functional(name)});
   };
   constexpr DTypeSet foldable = dtypes::floats | dtypes::boolean;
   return in_family(
       Family::network,
       {
           formula("im2col", {tensor(), constants("kernel_size"), dilation, padding, stride}, im2col,
-                  {.dtypes = foldable, .torch = nn_function("unfold")}),
-          formula("col2im", {tensor(), sizes("output_size"), constants("kernel_size"), dilation, padding, stride},
-                  col2im, {.dtypes = foldable, .torch = nn_function("fold")}),
+                  {.dtypes = foldable, .torch = functional("unfold")}),
+          formula("col2im", {tensor(), varied("output_size"), constants("kernel_size"), dilation, padding, stride},
+                  col2im, {.dtypes = foldable, .torch = functional("fold")}),
           forward("conv1d", conv<1>),
           forward("conv2d", conv<2>),
           forward("conv3d", conv<3>),

@@ -49,7 +49,6 @@ void movedim(Inference& in) {
 
 void unflatten(Inference& in) {
   const int axis = existing_axis(in, 1);
-  require_list(in, 2);
   if (in.sizes(2).empty()) invalid("`sizes` cannot be empty");
   const Dims parts = reshaped_dims(in, {in.dims(0)[axis]}, in.sizes(2));
   in.alias(Aliasing::view, in.term(0)("view", Operand::list(spliced(in.dims(0), axis, 1, parts))));
@@ -84,7 +83,7 @@ void split(Inference& in) {
   if (in.operand(1).is<Expr>())
     cut_evenly(in, axis, in.size(1), std::nullopt);
   else
-    cut(in, axis, in.sizes(1));
+    cut(in, axis, integers(in, 1));
 }
 
 void chunk(Inference& in) {
@@ -106,10 +105,7 @@ void unbind(Inference& in) {
   for (int64_t i = 0; i < count; ++i) in.alias(Aliasing::view, in.term(0)("select", axis, i));
 }
 
-void broadcast_to(Inference& in) {
-  require_list(in, 1);
-  in.alias(Aliasing::view, in.term(0)("expand", in.operand(1)));
-}
+void broadcast_to(Inference& in) { in.alias(Aliasing::view, in.term(0)("expand", in.operand(1))); }
 
 void expand_as(Inference& in) { in.alias(Aliasing::view, in.term(0)("expand", Operand::list(in.dims(1)))); }
 
@@ -130,7 +126,7 @@ std::vector<OpRecord> derived_views() {
           formula("t", {tensor()}, t, one),
           formula("movedim", {tensor(), constants("source"), constants("destination")}, movedim, one),
           formula("unflatten", {tensor(), constant("dim"), sizes("sizes")}, unflatten, one),
-          formula("split", {tensor("tensor"), sizes("split_size_or_sections"), constant("dim") | 0}, split, several),
+          formula("split", {tensor("tensor"), varied("split_size_or_sections"), constant("dim") | 0}, split, several),
           formula("chunk", {tensor(), constant("chunks"), constant("dim") | 0}, chunk, several),
           formula("unbind", {tensor(), constant("dim") | 0}, unbind, several),
           formula("broadcast_to", {tensor(), sizes("size")}, broadcast_to, one),

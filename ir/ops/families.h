@@ -37,6 +37,7 @@ inline Param size(std::string_view name) { return {name, Param::Kind::size}; }
 inline Param sizes(std::string_view name) { return {name, Param::Kind::sizes}; }
 inline Param constant(std::string_view name) { return {name, Param::Kind::constant}; }
 inline Param constants(std::string_view name) { return {name, Param::Kind::constants}; }
+inline Param varied(std::string_view name) { return {name, Param::Kind::varied}; }
 inline Param flag(std::string_view name) { return Param{name, Param::Kind::flag} | false; }
 inline Param dtype(std::string_view name = "dtype") { return {name, Param::Kind::dtype}; }
 

@@ -137,10 +137,7 @@ void infer(Inference& in) {
     in.result(never_empty("max", 1)("masked_fill", count("eq", 0), 0), true);
     return;
   }
-  // Kernels add up in the weight's own dtype, which `index_add` allows for and `sum` does not.
-  const Term terms = where(members, rows, 0);
-  const Term zeros = in.builder().full({terms.dim(0), 1, terms.dim(2)}, 0, dtype);
-  const Term total = zeros("index_add", 1, in.builder().full({terms.dim(1)}, 0, DType::i64), terms)("select", 1, 0);
+  const Term total = running_sum(where(members, rows, 0), 1);
   in.result(combine == "sum" ? total : total / count("clamp", 1), true);
 }
 
@@ -187,7 +184,7 @@ Term subscripted(Inference& in, const Term& x) {
 }
 
 std::vector<OpRecord> gathering() {
-  const Traits with_out{.out = true, .moves_data = true};
+  const Traits with_out{.forms = out, .moves_data = true};
   return in_family(
       Family::indexing,
       {
@@ -198,12 +195,12 @@ std::vector<OpRecord> gathering() {
                   {.torch = {.function = "torch.ops.aten.index", .method = false, .symbol = "{0}[{subscripts}]"}}),
           formula("masked_select", {tensor(), tensor("mask")}, masked_select),
           formula("embedding", {tensor(), tensor("weight"), constant("padding_idx") | None{}}, embedding,
-                  {.torch = nn_function("embedding")}),
+                  {.torch = functional("embedding")}),
           formula(
               "embedding_bag",
               {tensor(), tensor("weight"), tensor("offsets") | None{}, text("mode") | "mean",
                tensor("per_sample_weights") | None{}, flag("include_last_offset"), constant("padding_idx") | None{}},
-              bag::infer, {.dtypes = dtypes::floats, .torch = nn_function("embedding_bag")}),
+              bag::infer, {.dtypes = dtypes::floats, .torch = functional("embedding_bag")}),
       });
 }
 

@@ -45,7 +45,6 @@ void affine_result(Inference& in, Term y, int param, const Dims& dims) {
 }
 
 Dims normalized_dims(Inference& in) {
-  require_list(in, 1);
   const int count = static_cast<int>(in.sizes(1).size());
   if (count == 0) invalid("`normalized_shape` cannot be empty");
   require_rank(in, 0, count, limits::rank);
@@ -83,6 +82,7 @@ void group_norm(Inference& in) {
   if (in.constant(1) < 1) invalid("`num_groups` must be positive");
   const Expr share = floor_div(dims[1], in.size(1));
   in.require_equal(share * in.size(1), dims[1], "the channels must be divisible by `num_groups`");
+  in.require_at_most(1, min(dims[1], area), "only the batch can be empty");
   require_several(in, {dims[0], share, area});
   require_parameters(in, {2, 3}, {dims[1]});
   const Term groups = widened(in.term(0)).reshape({dims[0], in.size(1), share * area});
@@ -150,7 +150,7 @@ void infer(Inference& in) {
     require_rank(in, param, 2, limits::rank);
     require_dtype(in, param, {in.dtype(query)});
   }
-  if (literal(in.operand(dropout_p)) != 0) throw Unsupported("scaled_dot_product_attention: dropout is random");
+  if (required_literal(in, dropout_p) != 0) throw Unsupported("scaled_dot_product_attention: dropout is random");
   const Term q = widened(in.term(query));
   const Operand factor =
       in.has(scale) ? in.operand(scale) : in.builder().full({}, max(q.dim(-1), 1), q.dtype())("rsqrt");
@@ -166,7 +166,7 @@ void infer(Inference& in) {
 
 std::vector<OpRecord> normalization() {
   const auto network = [](std::string_view name, std::vector<Param> params, void (*infer)(Inference&)) {
-    return formula(name, std::move(params), infer, {.dtypes = dtypes::floats, .torch = nn_function(name)});
+    return formula(name, std::move(params), infer, {.dtypes = dtypes::floats, .torch = functional(name)});
   };
   const auto optional = [](std::string_view name) { return tensor(name) | None{}; };
   const Param weight = optional("weight");

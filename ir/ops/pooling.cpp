@@ -17,20 +17,21 @@ std::vector<Slide> pool_slides(Inference& in, int axes, std::optional<int> dilat
   return along;
 }
 
-/// Windows of uneven sizes that cover the image with the number of outputs that the second operand asks for.
-Taps adaptive_taps(Inference& in, int axes) {
-  const Dims image = image_dims(in, axes);
-  const Dims counts = per_axis(in, 1, axes, 0);
-  return Taps::across(axes, [&](int axis) {
-    const Expr& length = image[axis];
-    const Expr divisor = max(counts[axis], 1);
-    const Expr widest = divisor == 1 ? length : floor_div(length - 1, divisor) + 2;
-    const Term scaled = in.builder().arange(counts[axis]) * length;
-    const Term start = scaled("floor_divide", divisor);
-    const Term end = (scaled + (length + divisor - 1))("floor_divide", divisor);
-    const Term at = in.builder().arange(widest).reshape({widest, 1}) + start;
-    return Taps::at(at, length, at("lt", end));
-  });
+/// Windows of uneven sizes that cover one axis with as many outputs as the second operand asks for.
+Taps adaptive_axis(Inference& in, int axes, int axis) {
+  const Expr length = image_dims(in, axes)[axis];
+  const OperandList asked = items(in, 1, axes);
+  if (std::ssize(asked) != axes) invalid("`output_size` must have {} entries, not {}", axes, asked.size());
+  if (!asked[axis].is<Expr>() && (!asked[axis].is<None>() || !in.has(1) || axes == 1))
+    invalid("`output_size` must hold integers");
+  const Expr count = asked[axis].is<None>() ? length : asked[axis].as<Expr>();
+  const Expr divisor = max(count, 1);
+  const Expr widest = divisor == 1 ? length : floor_div(length - 1, divisor) + 2;
+  const Term scaled = in.builder().arange(count) * length;
+  const Term start = scaled("floor_divide", divisor);
+  const Term end = (scaled + (length + divisor - 1))("floor_divide", divisor);
+  const Term at = in.builder().arange(widest).reshape({widest, 1}) + start;
+  return Taps::at(at, length, at("lt", end));
 }
 
 /// The first of the largest elements wins, or else the last NaN.
@@ -73,7 +74,7 @@ void max_pool(Inference& in) {
 
 template <int axes>
 void adaptive_max_pool(Inference& in) {
-  largest(in, adaptive_taps(in, axes), in.flag(2), false);
+  largest(in, Taps::across(axes, [&](int axis) { return adaptive_axis(in, axes, axis); }), in.flag(2), false);
 }
 
 Term taps_counted(const Taps& taps) {
@@ -81,7 +82,7 @@ Term taps_counted(const Taps& taps) {
 }
 
 void average(Inference& in, const Taps& taps, const Term& divisor) {
-  const Term total = taps.read_masked(widened(in.term(0)))("sum", tap_axis);
+  const Term total = widened(taps.read_masked(in.term(0)))("sum", tap_axis);
   // Integers are divided as in C.
   const Term mean =
       is_float(total.dtype()) ? total / divisor : (total - total("fmod", divisor))("floor_divide", divisor);
@@ -114,10 +115,15 @@ void avg_pool(Inference& in) {
   average(in, taps, taps_counted(in.flag(count_include_pad) ? Taps::across(axes, over_padded) : taps));
 }
 
+/// Kernels divide by one side of the window after the other. In three dimensions they do it all in the dtype.
 template <int axes>
 void adaptive_avg_pool(Inference& in) {
-  const Taps taps = adaptive_taps(in, axes);
-  average(in, taps, taps_counted(taps));
+  std::vector<Taps> sides;
+  const Taps taps = Taps::across(axes, [&](int axis) { return sides.emplace_back(adaptive_axis(in, axes, axis)); });
+  const Term windows = taps.read_masked(in.term(0));
+  Term mean = taps.unflattened(running_sum(axes == 3 ? windows : widened(windows), tap_axis));
+  for (int axis = 0; axis < axes; ++axis) mean = mean / along(taps_counted(sides[axis]), axis, axes);
+  in.result(mean.to(in.dtype(0)), false);
 }
 
 }  // namespace
@@ -128,9 +134,9 @@ std::vector<OpRecord> pooling() {
   const auto pool = [](std::string_view name, std::vector<Param> params, const std::vector<Param>& more,
                        void (*infer)(Inference&), DTypeSet dtypes) {
     params.insert(params.end(), more.begin(), more.end());
-    return formula(name, std::move(params), infer, {.dtypes = dtypes, .torch = nn_function(name)});
+    return formula(name, std::move(params), infer, {.dtypes = dtypes, .torch = functional(name)});
   };
-  const std::vector<Param> adaptive{tensor(), sizes("output_size")};
+  const std::vector<Param> adaptive{tensor(), varied("output_size")};
   const std::vector<Param> of_max{constants("dilation") | 1, flag("ceil_mode"), flag("return_indices")};
   const std::vector<Param> of_avg1d{flag("ceil_mode"), flag("count_include_pad") | true};
   const std::vector<Param> of_avg{of_avg1d[0], of_avg1d[1], constant("divisor_override") | None{}};

@@ -32,7 +32,7 @@ void rot90(Inference& in) {
 }
 
 void roll(Inference& in) {
-  const Dims shifts = in.sizes(1);
+  const Dims shifts = integers(in, 1);
   const bool whole = !in.has(2) || in.sizes(2).empty();
   const Dims axes = whole ? Dims{0} : in.sizes(2);
   if (shifts.size() != axes.size()) invalid("{} shifts do not match {} axes", shifts.size(), axes.size());
@@ -62,7 +62,6 @@ void repeat(Inference& in) {
 }
 
 void tile(Inference& in) {
-  require_list(in, 1);
   const Dims counts = in.sizes(1);
   const Dims ones(std::max<int64_t>(in.rank(0) - std::ssize(counts), 0), 1);
   in.result(in.term(0)("repeat", Operand::list(joined(ones, counts))), true);
@@ -162,7 +161,7 @@ void pad(Inference& in) {
   const std::string& mode = in.text(2);
   if (mode != "constant") {
     if (mode != "reflect" && mode != "replicate" && mode != "circular") invalid("there is no mode \"{}\"", mode);
-    if (in.has(3) && literal(in.operand(3)) != 0) invalid("only the constant mode takes a value");
+    if (in.has(3) && required_literal(in, 3) != 0) invalid("only the constant mode takes a value");
     if (padded < 1 || padded > 3) invalid("mode \"{}\" pads 1 to 3 axes, not {}", mode, padded);
     require_rank(in, 0, padded + 1, padded + 2);
     if (mode != "circular") {
@@ -227,13 +226,13 @@ void channel_shuffle(Inference& in) {
 std::vector<OpRecord> rearranging() {
   const Traits moves{.moves_data = true};
   const Traits function_only{.moves_data = true, .torch = {.method = false}};
-  const Traits all_forms{.in_place = true, .out = true};
+  const Traits every_form{.forms = all_forms};
   return in_family(
       Family::indexing,
       {
           formula("flip", {tensor(), constants("dims")}, flip, moves),
           formula("rot90", {tensor(), constant("k") | 1, constants("dims") | OperandList{0, 1}}, rot90, moves),
-          formula("roll", {tensor(), sizes("shifts"), constants("dims") | None{}}, roll, moves),
+          formula("roll", {tensor(), varied("shifts"), constants("dims") | None{}}, roll, moves),
           formula("repeat", {tensor(), sizes("repeats")}, repeat,
                   {.moves_data = true, .torch = {.function = "{0}.repeat({1})"}}),
           formula("tile", {tensor(), sizes("dims")}, tile, moves),
@@ -241,13 +240,13 @@ std::vector<OpRecord> rearranging() {
                   {tensor(), value("repeats"), constant("dim") | None{}, size("output_size") | None{}},
                   repeat_interleave),
           formula("stack", {tensors("tensors"), constant("dim") | 0}, stack,
-                  {.out = true, .moves_data = true, .torch = {.method = false}}),
-          formula("tril", {tensor(), size("diagonal") | 0}, triangle<true>, all_forms),
-          formula("triu", {tensor(), size("diagonal") | 0}, triangle<false>, all_forms),
+                  {.forms = out, .moves_data = true, .torch = {.method = false}}),
+          formula("tril", {tensor(), size("diagonal") | 0}, triangle<true>, every_form),
+          formula("triu", {tensor(), size("diagonal") | 0}, triangle<false>, every_form),
           formula("diag_embed", {tensor(), constant("offset") | 0, constant("dim1") | -2, constant("dim2") | -1},
                   diag_embed),
           formula("pad", {tensor(), sizes("pad"), text("mode") | "constant", number("value") | None{}}, pad,
-                  {.torch = nn_function("pad")}),
+                  {.torch = functional("pad")}),
           formula("pixel_shuffle", {tensor(), constant("upscale_factor")}, pixel_shuffle, function_only),
           formula("pixel_unshuffle", {tensor(), constant("downscale_factor")}, pixel_unshuffle, function_only),
           formula("channel_shuffle", {tensor(), constant("groups")}, channel_shuffle, function_only),

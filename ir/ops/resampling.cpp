@@ -23,6 +23,13 @@ struct Axis {
   std::optional<double> factor{};  ///< If it, and not the ratio of the sizes, spaces the samples.
 };
 
+double factor_of(const Operand& given) {
+  if (given.is<double>()) return given.as<double>();
+  if (!given.is<Expr>() || !given.as<Expr>().constant())
+    invalid("`scale_factor` must be a literal number or a list of them");
+  return static_cast<double>(given.as<Expr>().evaluate({}));
+}
+
 Expr scaled_length(const Expr& length, double factor) {
   if (!(factor > 0 && factor < limits::tensor_elements)) invalid("{} cannot be a scale factor", factor);
   if (const auto known = length.constant(); known && *known <= limits::tensor_elements)
@@ -39,14 +46,14 @@ std::vector<Axis> axes_of(Inference& in) {
   if (in.has(size) == in.has(scale_factor)) invalid("needs one of `size` and `scale_factor`");
   if (in.has(size) && is_set(in, recompute_scale_factor)) invalid("`recompute_scale_factor` needs a scale factor");
   const Dims image = image_dims(in, in.rank(input) - 2);
-  const Operand& given = in.operand(in.has(size) ? size : scale_factor);
-  const OperandList entries = given.is<OperandList>() ? given.as<OperandList>() : OperandList(image.size(), given);
+  const OperandList entries = items(in, in.has(size) ? size : scale_factor, image.size());
   if (entries.size() != image.size()) invalid("{} entries do not match {} spatial axes", entries.size(), image.size());
+  const Dims sizes = in.has(size) ? per_axis(in, size, in.rank(input) - 2, 1) : Dims();
   std::vector<Axis> axes;
   for (size_t i = 0; i < image.size(); ++i) {
-    Axis& axis = axes.emplace_back(
-        Axis{image[i], in.has(size) ? entries[i].as<Expr>() : scaled_length(image[i], literal(entries[i]))});
-    if (in.has(scale_factor) && !is_set(in, recompute_scale_factor)) axis.factor = literal(entries[i]);
+    Axis& axis =
+        axes.emplace_back(Axis{image[i], in.has(size) ? sizes[i] : scaled_length(image[i], factor_of(entries[i]))});
+    if (in.has(scale_factor) && !is_set(in, recompute_scale_factor)) axis.factor = factor_of(entries[i]);
     in.require_at_most(1, axis.to, "the output cannot be empty");
   }
   return axes;
@@ -54,7 +61,7 @@ std::vector<Axis> axes_of(Inference& in) {
 
 /// A quotient that is known before the program runs is a constant, which has tighter bounds than a division.
 Term ratio(Builder& builder, const Expr& above, const Expr& below, DType dtype) {
-  if (above.constant() && below.constant()) return builder.full({}, literal(above) / literal(below), dtype);
+  if (above.constant() && below.constant()) return builder.full({}, factor_of(above) / factor_of(below), dtype);
   for (const int multiple : {1, 2, 4, 8}) {
     if (above == below * multiple) return builder.full({}, multiple, dtype);
     if (above * multiple == below) return builder.full({}, 1.0 / multiple, dtype);
@@ -182,7 +189,7 @@ void infer(Inference& in) {
   const Dims tap_dims = spliced(place.dims(), 1, 1, {x.dim(1)});
   const Term index = place("flatten", 2).expand({x.dim(0), x.dim(1), product(trailing(tap_dims, count + 1))});
   const Term taps = where(inside, x("flatten", 2)("gather", 2, index).reshape(tap_dims), 0) * weight;
-  in.result(taps("flatten", 2, -2)("sum", 2).reshape(joined(leading(x.dims(), 2), outputs)), true);
+  in.result(running_sum(taps("flatten", 2, -2), 2).reshape(joined(leading(x.dims(), 2), outputs)), true);
 }
 
 }  // namespace warp
@@ -194,12 +201,12 @@ std::vector<OpRecord> resampling() {
       Family::network,
       {
           formula("interpolate",
-                  {tensor(), sizes("size") | None{}, numbers("scale_factor") | None{}, text("mode") | "nearest",
+                  {tensor(), varied("size") | None{}, varied("scale_factor") | None{}, text("mode") | "nearest",
                    align_corners, flag("recompute_scale_factor") | None{}},
-                  resize::infer, {.dtypes = dtypes::floats | DTypeSet{DType::u8}, .torch = nn_function("interpolate")}),
+                  resize::infer, {.dtypes = dtypes::floats | DTypeSet{DType::u8}, .torch = functional("interpolate")}),
           formula("grid_sample",
                   {tensor(), tensor("grid"), text("mode") | "bilinear", text("padding_mode") | "zeros", align_corners},
-                  warp::infer, {.dtypes = dtypes::floats, .torch = nn_function("grid_sample")}),
+                  warp::infer, {.dtypes = dtypes::floats, .torch = functional("grid_sample")}),
       });
 }
 

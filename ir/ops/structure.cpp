@@ -8,15 +8,10 @@ std::string_view name_of_param(const Inference& in, int param) { return in.node(
 }  // namespace
 
 OpRecord primitive(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Traits traits) {
-  return {.name = name,
-          .family = {},
-          .params = std::move(params),
-          .infer = infer,
-          .dtypes = traits.dtypes,
-          .has_in_place = traits.in_place,
-          .has_out = traits.out,
-          .effect = traits.moves_data ? Effect::moves_data : Effect::computes,
-          .torch = std::move(traits.torch)};
+  OpRecord record =
+      ops::primitive({}, name, std::move(params), infer, traits.dtypes, traits.forms, std::move(traits.torch));
+  if (traits.moves_data) record.effect = Effect::moves_data;
+  return record;
 }
 
 OpRecord formula(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Traits traits) {
@@ -28,10 +23,6 @@ OpRecord formula(std::string_view name, std::vector<Param> params, void (*infer)
 std::vector<OpRecord> in_family(Family family, std::vector<OpRecord> records) {
   for (OpRecord& record : records) record.family = family;
   return records;
-}
-
-TorchSpellings nn_function(std::string_view name) {
-  return {.function = "torch.nn.functional." + std::string(name), .method = false};
 }
 
 void require_dtype(const Inference& in, int param, DTypeSet allowed) {
@@ -62,7 +53,7 @@ void require_list(const Inference& in, int param) {
 }
 
 Dims per_axis(Inference& in, int param, int count, int64_t least) {
-  Dims values = in.sizes(param);
+  Dims values = integers(in, param);
   if (values.size() == 1) values.resize(count, Expr(values.front()));
   if (std::ssize(values) != count)
     invalid("`{}` must have {} entries, not {}", name_of_param(in, param), count, values.size());
@@ -73,11 +64,15 @@ Dims per_axis(Inference& in, int param, int count, int64_t least) {
   return values;
 }
 
-double literal(const Operand& number) {
-  if (number.is<double>()) return number.as<double>();
-  const std::optional<int64_t> whole = number.is<Expr>() ? number.as<Expr>().constant() : std::nullopt;
-  if (!whole) invalid("needs a literal number");
-  return static_cast<double>(*whole);
+OperandList items(const Inference& in, int param, size_t count) {
+  const Operand& given = in.operand(param);
+  return given.is<OperandList>() ? given.as<OperandList>() : OperandList(count, given);
+}
+
+Dims integers(const Inference& in, int param) {
+  for (const Operand& item : items(in, param, 1))
+    if (!item.is<Expr>()) invalid("`{}` must be an integer or a list of them", name_of_param(in, param));
+  return in.sizes(param);
 }
 
 Dims spliced(Dims dims, int first, int count, const Dims& inserted) {
@@ -104,7 +99,7 @@ Term along(const Term& vector, int axis, int rank) {
 
 Term positions(const Term& x) { return x.builder().arange(product(x.dims())).reshape(x.dims()); }
 
-Term stored(std::string_view op, const Term& x, const Term& places, const Operand& values) {
+Term scattered(std::string_view op, const Term& x, const Term& places, const Operand& values) {
   Builder& builder = x.builder();
   Operand source = values;
   if (values.is<ValueId>() && builder.graph()[values.as<ValueId>()].type.is_tensor)
@@ -119,6 +114,13 @@ Term from_front(const Term& index, const Expr& length) {
   return index.builder().arange(length)("index_select", 0, wrapped).reshape(index.dims());
 }
 
-Term widened(const Term& x) { return is_half(x.dtype()) ? x.to(DType::f32) : x; }
+Term running_sum(const Term& terms, int axis) {
+  if (!is_half(terms.dtype())) return terms("sum", axis);
+  Builder& builder = terms.builder();
+  const Term zeros =
+      builder.full(spliced(terms.dims(), (axis + terms.rank()) % terms.rank(), 1, {1}), 0, terms.dtype());
+  const Term first = builder.full(terms.dims(), 0, DType::i64);
+  return zeros("scatter_add", axis, first, terms)("select", axis, 0);
+}
 
 }  // namespace shapefuzz::ops::structure

@@ -1,15 +1,14 @@
 // What the records of the structural and neural-network ops share: checks on operands, and formulas on shapes.
 #pragma once
 
-#include "ir/ops/families.h"
+#include "ir/ops/formula.h"
 
 namespace shapefuzz::ops::structure {
 
 /// The parts of a record that most ops leave as they are.
 struct Traits {
   DTypeSet dtypes = dtypes::all;
-  bool in_place = false;
-  bool out = false;
+  Forms forms = plain;
   bool moves_data = false;
   TorchSpellings torch{};
 };
@@ -17,8 +16,6 @@ struct Traits {
 OpRecord primitive(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Traits traits = {});
 OpRecord formula(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Traits traits = {});
 std::vector<OpRecord> in_family(Family family, std::vector<OpRecord> records);
-/// The spelling of `torch.nn.functional.NAME`.
-TorchSpellings nn_function(std::string_view name);
 
 inline constexpr DTypeSet index_dtypes{DType::i32, DType::i64};
 
@@ -29,8 +26,10 @@ void require_dims(Inference& in, int param, const Dims& dims);
 void require_list(const Inference& in, int param);
 /// `count` integers, from one for all or a list, each at least `least`.
 Dims per_axis(Inference& in, int param, int count, int64_t least);
-/// A number that must be known before the program runs.
-double literal(const Operand& number);
+/// Of a `varied` operand: the items of a list, or `count` times anything else.
+OperandList items(const Inference& in, int param, size_t count);
+/// Of a `varied` operand that must be an integer or a list of them.
+Dims integers(const Inference& in, int param);
 
 /// `dims` with the `count` from `first` on replaced by `inserted`.
 Dims spliced(Dims dims, int first, int count, const Dims& inserted);
@@ -48,10 +47,10 @@ Term along(const Term& vector, int axis, int rank);
 Term positions(const Term& x);
 /// `x` after `scatter` or `scatter_add` of `values`, a number or a tensor that broadcasts, at `places` in row-major
 /// order.
-Term stored(std::string_view op, const Term& x, const Term& places, const Operand& values);
+Term scattered(std::string_view op, const Term& x, const Term& places, const Operand& values);
 /// An index counted from the front, which an index past either end does not survive.
 Term from_front(const Term& index, const Expr& length);
-/// In f32 if `x` is of a half type, as kernels compute.
-Term widened(const Term& x);
+/// A sum whose partial results may be kept in the dtype, where `sum` keeps those of the half types in f32.
+Term running_sum(const Term& terms, int axis);
 
 }  // namespace shapefuzz::ops::structure

@@ -46,7 +46,6 @@ void view(Inference& in) {
 }
 
 void reshape(Inference& in) {
-  require_list(in, 1);
   in.alias(Aliasing::unpromised, reshaped_dims(in, in.dims(0), in.sizes(1)), in.value(0).contiguous);
 }
 
@@ -157,8 +156,6 @@ void diagonal(Inference& in) {
 }
 
 void as_strided(Inference& in) {
-  require_list(in, 1);
-  require_list(in, 2);
   if (in.sizes(1).size() != in.sizes(2).size()) invalid("`size` and `stride` must have one length");
   for (const int param : {1, 2, 3})
     for (const Expr& entry : in.has(param) ? in.sizes(param) : Dims())

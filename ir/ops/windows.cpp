@@ -60,7 +60,7 @@ Term Taps::add_to(const Term& base, const Term& columns) const {
 Term Taps::unflattened(const Term& x) const { return x.reshape(spliced(x.dims(), x.rank() - 1, 1, outputs)); }
 
 Expr Slide::count(Inference& in, const Expr& length, bool ceil_mode) const {
-  const Expr slack = length + (padding * 2) - span() + (ceil_mode ? stride - 1 : 0);
+  const Expr slack = length + (padding * 2) + overhang - span() + (ceil_mode ? stride - 1 : 0);
   in.require_at_most(0, slack, "the window must fit the padded input");
   return floor_div(ceil_mode ? min(slack, length + padding - 1) : slack, stride) + 1;
 }
@@ -80,11 +80,19 @@ Taps Slide::taps(Builder& builder, const Expr& length, const Expr& count) const 
 std::vector<Slide> slides(Inference& in, const Dims& kernel, int stride, int padding, std::optional<int> dilation) {
   const int count = static_cast<int>(kernel.size());
   const Dims strides = in.has(stride) && !in.sizes(stride).empty() ? per_axis(in, stride, count, 1) : kernel;
-  const Dims paddings = per_axis(in, padding, count, 0);
+  const bool named = in.operand(padding).is<std::string>();
+  const Dims paddings = named ? Dims(count, 0) : per_axis(in, padding, count, 0);
   const Dims dilations = dilation ? per_axis(in, *dilation, count, 1) : Dims(count, 1);
   std::vector<Slide> all;
   for (int axis = 0; axis < count; ++axis)
     all.push_back({kernel[axis], strides[axis], paddings[axis], dilations[axis]});
+  if (!named || in.text(padding) == "valid") return all;
+  if (in.text(padding) != "same") invalid("there is no padding \"{}\"", in.text(padding));
+  for (Slide& slide : all) {
+    if (slide.stride != 1) invalid("the padding \"same\" needs a stride of 1");
+    slide.padding = floor_div(slide.span() - 1, 2);
+    slide.overhang = slide.span() - 1 - (slide.padding * 2);
+  }
   return all;
 }
 

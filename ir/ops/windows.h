@@ -33,6 +33,7 @@ struct Slide {
   Expr stride;
   Expr padding;
   Expr dilation;
+  Expr overhang = 0;  ///< More padding, after the image only.
 
   Expr span() const { return (dilation * (kernel - 1)) + 1; }
   /// How many windows fit `length`. With `ceil_mode` the last may overhang, if it starts before the far padding.

@@ -64,6 +64,17 @@ void either(Evaluation& op) {
   op.result(std::move(x));
 }
 
+void give_or_take(Evaluation& op) {
+  const Reals reals(op.compute_dtype(), op.frame().profile());
+  Elements x = op.read(0);
+  const Elements radii = op.read(1, DType::f64, op.result_shape());
+  for (size_t i = 0; i < x.size(); ++i) {
+    const Interval radius = radii[i].real();
+    x[i] = radius.is_finite() ? reals.widen(x[i].real(), 0, radius.magnitude()) : Interval::anything();
+  }
+  op.result(std::move(x));
+}
+
 void accumulate(Evaluation& op) {
   const Shape shape = op.result_shape();
   std::vector<Sum> sums(element_count(shape), Sum(op.compute_dtype()));
@@ -89,6 +100,7 @@ void add_control(Evaluators& table) {
   table.add("number_le", condition(true, true));
   table.add("either", either);
   table.add("approximate", approximate);
+  table.add("give_or_take", give_or_take);
   table.add("accumulate", accumulate);
 }
 
