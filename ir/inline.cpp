@@ -38,7 +38,11 @@ void append(Graph& graph, Node node, const Keep& keep, std::vector<Node>& nodes)
   const size_t first = nodes.size();
   for (const Node& step : node.expansion->nodes) append(graph, step, keep, nodes);
   for (size_t i = 0; i < node.results.size(); ++i) {
-    nodes.push_back(make_node(carrier(node.aliasing), {node.expansion->outputs[i]}));
+    ValueId output = node.expansion->outputs[i];
+    // Later nodes may rely on a layout that the op promises and its last step does not.
+    if (graph[node.results[i]].contiguous && !graph[output].contiguous)
+      output = Builder(graph, nodes)("contiguous", {output}).id();
+    nodes.push_back(make_node(carrier(node.aliasing), {output}));
     nodes.back().results = {node.results[i]};
   }
   for (Node& added : std::span(nodes).subspan(first)) added.line = node.line;

@@ -102,10 +102,10 @@ void item(Inference& in) {
     in.result(Type::scalar(is_float(dtype) ? DType::f64 : DType::boolean));
 }
 
-OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), DTypeSet dtypes = dtypes::all,
-            TorchSpellings torch = {.method = false}) {
+OpRecord op(std::string_view name, std::vector<Param> params, void (*infer)(Inference&), Forms forms = plain,
+            DTypeSet dtypes = dtypes::all, TorchSpellings torch = {.method = false}) {
   params.push_back(dtype() | None{});
-  return composite(Family::creation, name, std::move(params), infer, dtypes, plain, std::move(torch));
+  return composite(Family::creation, name, std::move(params), infer, dtypes, forms, std::move(torch));
 }
 
 }  // namespace
@@ -115,24 +115,23 @@ std::vector<OpRecord> creation() {
   const Param shape = sizes("size");
   const Param fill_value = number("fill_value");
   return {
-      primitive(family, "full", {shape, fill_value, dtype() | None{}}, full, dtypes::all, plain, {.method = false}),
+      primitive(family, "full", {shape, fill_value, dtype() | None{}}, full, dtypes::all, out, {.method = false}),
       primitive(family, "new_full", {tensor(), shape, fill_value, dtype() | None{}}, new_full, dtypes::all, plain,
                 {.function = "{0}.new_full({rest})"}),
-      primitive(family, "arange", {size("end"), dtype() | DType::i64}, arange, dtypes::numbers, plain,
-                {.method = false}),
+      primitive(family, "arange", {size("end"), dtype() | DType::i64}, arange, dtypes::numbers, out, {.method = false}),
       primitive(family, "item", {tensor()}, item, dtypes::all, plain, {.function = "{0}.item()"}),
-      op("zeros", {shape}, filled<0>),
-      op("ones", {shape}, filled<1>),
+      op("zeros", {shape}, filled<0>, out),
+      op("ones", {shape}, filled<1>, out),
       op("zeros_like", {tensor()}, [](Inference& in) { fill_like(in, 0); }),
       op("ones_like", {tensor()}, [](Inference& in) { fill_like(in, 1); }),
       op("full_like", {tensor(), fill_value}, [](Inference& in) { fill_like(in, in.operand(1)); }),
-      op("new_zeros", {tensor(), shape}, new_filled<0>, dtypes::all, {.function = "{0}.new_zeros({rest})"}),
-      op("new_ones", {tensor(), shape}, new_filled<1>, dtypes::all, {.function = "{0}.new_ones({rest})"}),
+      op("new_zeros", {tensor(), shape}, new_filled<0>, plain, dtypes::all, {.function = "{0}.new_zeros({rest})"}),
+      op("new_ones", {tensor(), shape}, new_filled<1>, plain, dtypes::all, {.function = "{0}.new_ones({rest})"}),
       op("scalar_tensor", {number("s")}, scalar_tensor),
-      op("eye", {size("n"), size("m") | None{}}, eye),
-      op("arange_start", {number("start"), number("end"), number("step") | 1}, arange_start, dtypes::numbers,
+      op("eye", {size("n"), size("m") | None{}}, eye, out),
+      op("arange_start", {number("start"), number("end"), number("step") | 1}, arange_start, out, dtypes::numbers,
          {.function = "torch.arange", .method = false}),
-      op("linspace", {value("start"), value("end"), size("steps")}, linspace, dtypes::numbers),
+      op("linspace", {value("start"), value("end"), size("steps")}, linspace, out, dtypes::numbers),
   };
 }
 

@@ -20,6 +20,11 @@ void gives_bool(Inference& in) {
   in.result(DType::boolean, broadcast_all(in));
 }
 
+void tensor_first_beside_out(Inference& in) {
+  if (!in.node().out.empty() && !in.is_tensor(0)) invalid("needs a tensor as `input` beside `out`");
+  keeps_dtype(in);
+}
+
 void like_input(Inference& in) { in.result(in.dtype(0), in.dims(0)); }
 
 void addition(Inference& in) {
@@ -199,14 +204,14 @@ std::vector<OpRecord> pointwise() {
       arithmetic("div", {text("rounding_mode") | None{}}, division, dtypes::numbers, "{0} / {1}", "{0} /= {1}"),
       op("pow", {value("input"), value("exponent")}, power, dtypes::all, all_forms,
          {.symbol = "{0} ** {1}", .symbol_in_place = "{0} **= {1}"}),
-      binary("floor_divide", keeps_dtype, dtypes::numbers, "{0} // {1}"),
-      binary("remainder", keeps_dtype, dtypes::numbers, "{0} % {1}"),
+      arithmetic("floor_divide", {}, keeps_dtype, dtypes::numbers, "{0} // {1}", "{0} //= {1}"),
+      arithmetic("remainder", {}, tensor_first_beside_out, dtypes::numbers, "{0} % {1}", "{0} %= {1}"),
       binary("fmod", keeps_dtype, dtypes::numbers, {}),
-      binary("bitwise_and", keeps_dtype, dtypes::integral, "{0} & {1}"),
-      binary("bitwise_or", keeps_dtype, dtypes::integral, "{0} | {1}"),
-      binary("bitwise_xor", keeps_dtype, dtypes::integral, "{0} ^ {1}"),
-      binary("bitwise_left_shift", keeps_dtype, dtypes::integers, "{0} << {1}"),
-      binary("bitwise_right_shift", keeps_dtype, dtypes::integers, "{0} >> {1}"),
+      arithmetic("bitwise_and", {}, tensor_first_beside_out, dtypes::integral, "{0} & {1}", "{0} &= {1}"),
+      arithmetic("bitwise_or", {}, tensor_first_beside_out, dtypes::integral, "{0} | {1}", "{0} |= {1}"),
+      arithmetic("bitwise_xor", {}, tensor_first_beside_out, dtypes::integral, "{0} ^ {1}", "{0} ^= {1}"),
+      arithmetic("bitwise_left_shift", {}, tensor_first_beside_out, dtypes::integers, "{0} << {1}", "{0} <<= {1}"),
+      arithmetic("bitwise_right_shift", {}, tensor_first_beside_out, dtypes::integers, "{0} >> {1}", "{0} >>= {1}"),
       binary("eq", gives_bool, dtypes::all, "{0} == {1}"),
       binary("ne", gives_bool, dtypes::all, "{0} != {1}"),
       binary("lt", gives_bool, dtypes::all, "{0} < {1}"),
