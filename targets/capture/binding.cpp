@@ -88,22 +88,24 @@ Term first_tensor(Builder& builder, const OperandList& operands) {
 
 std::vector<const OpRecord*> candidates(std::string_view name) {
   static const auto records = index_records();
-  if (name.ends_with('_')) name.remove_suffix(1);
+  for (const std::string_view suffix : {"_", "_with_indices"})
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
   std::vector<const OpRecord*> found;
   for (auto [entry, end] = records.equal_range(name); entry != end; ++entry) found.push_back(entry->second);
   return found;
 }
 
-std::vector<Term> bind(Builder& builder, const TorchCall& call, const OpRecord& op, const Reading& reading,
-                       std::optional<DType> dtype) {
+std::vector<Term> bind(Builder& builder, const TorchCall& call, const OpRecord& op, const Reading& reading) {
   auto [operands, cast] = match(op, reading);
   const bool in_place = call.name.ends_with('_');
   const std::vector<ValueId> destinations = in_place ? std::vector{first_tensor(builder, operands).id()} : call.out;
   if (cast) operands[0] = first_tensor(builder, operands).to(*cast);
-  // What a factory gives by default depends on its arguments and on PyTorch's settings.
-  if (const auto param = std::ranges::find(op.params, "dtype", &Param::name);
-      dtype && param != op.params.end() && op.family == Family::creation)
-    operands[param - op.params.begin()] = *dtype;
+  for (size_t i = 0; i < operands.size() && !call.results.empty(); ++i) {
+    // What a factory gives by default depends on PyTorch's settings, and the poolings say by their names what they
+    // give.
+    if (op.params[i].name == "dtype" && op.family == Family::creation) operands[i] = call.results.front();
+    if (op.params[i].name == "return_indices") operands[i] = call.results.size() > 1;
+  }
 
   Node node{.op = &op, .operands = std::move(operands), .spelling = call.spelling};
   const bool stores = in_place ? op.has_in_place : op.has_out;

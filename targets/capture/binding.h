@@ -21,15 +21,15 @@ struct TorchCall {
   Spelling spelling = Spelling::function;
   std::vector<Reading> readings{};
   std::vector<ValueId> out{};
+  std::vector<DType> results{};  ///< As PyTorch gave them.
 };
 
 /// The records that a call of the function `name` may be, best first.
 std::vector<const OpRecord*> candidates(std::string_view name);
 
-/// Adds the nodes for `call` as an `op`, and gives its results. `dtype` is that of the first result that PyTorch gave.
+/// Adds the nodes for `call` as an `op`, and gives its results.
 /// Throws InvalidProgram if the record does not take the arguments.
-std::vector<Term> bind(Builder& builder, const TorchCall& call, const OpRecord& op, const Reading& reading,
-                       std::optional<DType> dtype);
+std::vector<Term> bind(Builder& builder, const TorchCall& call, const OpRecord& op, const Reading& reading);
 
 /// The call as a node of `torch.ops.NAME`, without its results.
 Node opaque_node(const TorchCall& call, std::string name);

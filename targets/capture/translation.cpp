@@ -157,6 +157,7 @@ std::vector<ValueId> Translation::tensors(const Json& values) const {
 
 TorchCall Translation::call_of(const Json& step) const {
   TorchCall call{.name = step.at("name"), .spelling = spelling_of(step.at("spelling")), .out = tensors(step.at("out"))};
+  for (const size_t value : step.at("results")) call.results.push_back(dtype_of(declared(value)));
   for (const Json& arguments : step.at("readings")) {
     Reading& reading = call.readings.emplace_back();
     for (const Json& argument : arguments)
@@ -214,14 +215,12 @@ void Translation::branch(const Json& step, std::vector<Node>& nodes) {
 }
 
 bool Translation::add_known(const Json& step, const TorchCall& call, std::vector<Node>& nodes) {
-  const Json& seen_results = step.at("results");
-  const auto dtype = seen_results.empty() ? std::nullopt : std::optional(dtype_of(declared(seen_results.front())));
   for (const OpRecord* op : candidates(call.name)) {
     for (const Reading& reading : call.readings) {
       std::vector<Node> added;
       Builder builder(graph(), added);
       try {
-        std::vector<Term> results = bind(builder, call, *op, reading, dtype);
+        std::vector<Term> results = bind(builder, call, *op, reading);
         for (Term& result : results)
           if (step.at("detached") && result.type().is_tensor) result = result("detach");
         adopt(step, added, results);

@@ -6,8 +6,10 @@ threads would not survive a fork. Its argument is that of torch_worker.py.
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
+import signal
 import sys
 from typing import Any, BinaryIO
 
@@ -19,6 +21,7 @@ from wire import Json, send
 
 # The exit status of a child that sent all its replies. Not 0, which a case that ends the process itself would give.
 ANSWERED = 97
+PR_SET_PDEATHSIG = 1
 
 
 def comparable(value: Any) -> Any:
@@ -54,13 +57,13 @@ def run(request: Json, out: BinaryIO, backend: str) -> None:
     case = PythonCase.load(request["file"])
     options = {**case.options, **load(request["source"]).options}  # The command line's settings win over the case's.
     calls = case.calls()
-    report(out, [len(calls)])
     function = case.model
     if backend:
         reset_compiler()
         # Past its limit on recompiles Dynamo silently runs eager, which would look like a pass.
         torch._dynamo.config.cache_size_limit = max(torch._dynamo.config.cache_size_limit, len(calls))
         function = torch.compile(function, **{**options, "backend": eval(backend)})
+    report(out, [len(calls)])  # Any error up to here, such as a bad option, is the case's own.
     for call in calls:
         random_state = torch.get_rng_state()
         observed = case.observe(call, function(*call[0], **call[1]))
@@ -81,6 +84,7 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
         report(out, [])  # Only now is it sure that the case will not die of a heap that it has corrupted.
         return
     try:
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         if request["trace"]:
             capture(request["file"], request["trace"], request["probe"])

@@ -17,5 +17,6 @@ class Wrapper(torch.nn.Module):  # type: ignore[misc]
 
 
 if __name__ == "__main__":
-    case = PythonCase.load(sys.argv[1])
-    torch.export.save(torch.export.export(Wrapper(case.model), case.calls()[0][0]), sys.argv[2])
+    source, destination = sys.argv[1:]
+    case = PythonCase.load(source)
+    torch.export.save(torch.export.export(Wrapper(case.model), case.calls()[0][0]), destination)

@@ -185,6 +185,34 @@ def batch_norm(
     return torch.batch_norm(x, weight, bias, None, None, training, momentum, *rest)
 
 
+def convolution(
+    x: Tensor,
+    weight: Tensor,
+    bias: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    transposed: bool,
+    extra: Any,
+    groups: int,
+) -> Any:
+    if transposed:
+        return getattr(torch, f"conv_transpose{x.dim() - 2}d")(
+            x, weight, bias, stride, padding, extra, groups, dilation
+        )
+    return getattr(torch, f"conv{x.dim() - 2}d")(x, weight, bias, stride, padding, dilation, groups)
+
+
+def layer_norm_and_statistics(x: Tensor, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
+    axes = list(range(-len(shape), 0))
+    deviation = (x.var(axes, correction=0, keepdim=True) + eps).rsqrt()
+    return torch.layer_norm(x, shape, weight, bias, eps), x.mean(axes, keepdim=True), deviation
+
+
+def inference_batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, var: Any, momentum: float, eps: float) -> Any:
+    return torch.batch_norm(x, weight, bias, mean, var, False, momentum, eps, False), x.new_zeros(0), x.new_zeros(0)
+
+
 def where(condition: Tensor) -> Any:
     return condition.nonzero().unbind(1) if condition.dim() > 0 else NotImplemented
 
@@ -204,5 +232,9 @@ IDIOMS: dict[str, Callable[..., Any]] = {
     "batch_norm": batch_norm,
     "contiguous": contiguous,
     "clone": clone,
+    # What an export holds once it is decomposed into Core ATen.
+    "convolution": convolution,
+    "native_layer_norm": layer_norm_and_statistics,
+    "_native_batch_norm_legit_no_training": inference_batch_norm,
     **{name: dropout(name) for name in ("dropout", "dropout_", "feature_dropout", "feature_dropout_")},
 }

@@ -63,6 +63,7 @@ class PythonCase:
         seed()
         if path.endswith(".pt2"):
             return load_export(path)
+        sys.argv = [path]
         sys.path.insert(0, os.path.dirname(path))
         spec = importlib.util.spec_from_file_location("shapefuzz_user_case", path)
         assert spec is not None and spec.loader is not None

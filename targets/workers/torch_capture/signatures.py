@@ -19,6 +19,7 @@ INCIDENTAL = {
     "_stacklevel",
     "cudnn_enabled",
     "cudnn_enable",
+    "half_to_float",
 }
 NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 
