@@ -98,10 +98,30 @@ void addcdiv(Op op) {
   if (op.wants(2)) op.give(2, loosely(-op.g() * (op.term(1) * op.operand(3) / (divisor * divisor))));
 }
 
-/// The origin passes no gradient.
+/// At the origin older releases give NaN, and newer ones zero.
 Term over_squared_radius(Op op, const Term& numerator) {
   const Term squared = unpromoted(op, 0)("square") + unpromoted(op, 1)("square");
-  return loosely(op.g() * numerator * where(squared("eq", 0), 0, 1 / squared));
+  return loosely_where_finite(op.g() * numerator * (1 / squared), squared);
+}
+
+/// Releases differ in how `fmax` and `fmin` share the gradient at a tie, and at NaN.
+Rule extreme_number(const char* wins) {
+  return [wins](Op op) {
+    const Term first = op.x()(wins, op.y());
+    const Term second = op.y()(wins, op.x());
+    if (op.wants(0)) op.give(0, where(first, op.g(), 0)("either", where(second, 0, op.g())));
+    if (op.wants(1)) op.give(1, where(second, op.g(), 0)("either", where(first, 0, op.g())));
+  };
+}
+
+/// Releases differ in which side of a kink gives its slope.
+Term hardswish(Op op) {
+  const Term x = op.x();
+  const Term curved = loosely(op.g() * ((x / 3) + 0.5));
+  const auto with_ends = [&](const char* below, const char* above) {
+    return where(x(below, -3), 0, where(x(above, 3), op.g(), curved));
+  };
+  return loosely_where_finite(with_ends("le", "ge")("either", with_ends("lt", "gt")), x);
 }
 
 }  // namespace
@@ -155,6 +175,9 @@ void add_pointwise(Rules& table) {
   table.add("maximum", partials({[](Op op) { return share(op, "lt"); }, [](Op op) { return share(op, "gt"); }}));
   table.add("minimum", partials({[](Op op) { return share(op, "gt"); }, [](Op op) { return share(op, "lt"); }}));
   table.add("xlogy", partials({xlogy_by_factor, [](Op op) { return loosely(op.g() * op.x() / op.y()); }}));
+  table.add("fmax", extreme_number("gt"));
+  table.add("fmin", extreme_number("lt"));
+  table.add("hardswish", partials({hardswish}));
   table.add("lerp", lerp);
   table.add("addcmul", addcmul);
   table.add("addcdiv", addcdiv);

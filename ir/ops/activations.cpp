@@ -16,7 +16,9 @@ void rounded_once(Inference& in) {
 /// The branch that is not taken gets a harmless operand, or its gradient could be zero times infinity.
 Term exponential_below_zero(const Term& x, const Term& exponent, const Operand& alpha) {
   const Term positive = x("gt", 0);
-  return where(positive, x, exponent("masked_fill", positive, 0)("expm1") * alpha);
+  const Term negative = exponent("masked_fill", positive, 0);
+  const Term as_defined = negative("exp") - 1;  // Older kernels take the definition at its word.
+  return where(positive, x, negative("expm1")("either", as_defined) * alpha);
 }
 
 Term elu(Inference& in, const Term& x) { return exponential_below_zero(x, x, in.operand(1)); }

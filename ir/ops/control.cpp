@@ -1,6 +1,6 @@
 // Branches and loops, the conditions on Python numbers that they take, and the ops that steer gradients.
 #include "ir/onnx/node.h"
-#include "ir/ops/families.h"
+#include "ir/ops/formula.h"
 
 namespace shapefuzz::ops {
 namespace {
@@ -77,6 +77,11 @@ std::vector<OpRecord> control() {
             .infer = condition,
             .torch = {.function = pattern, .method = false}};
   };
+  const auto slack = [](std::string_view name, std::vector<Param> params, void (*infer)(Inference&),
+                        DTypeSet dtypes = dtypes::floats) {
+    return composite(family, name, std::move(params), infer, dtypes, plain,
+                     {.function = "{0}.clone()", .method = false});
+  };
   return {
       {.name = "if", .family = family, .params = {value("condition")}, .infer = branch, .regions = 2},
       {.name = "cond", .family = family, .params = {value("condition")}, .infer = cond, .regions = 2},
@@ -86,33 +91,10 @@ std::vector<OpRecord> control() {
       comparison("number_le", "{0} <= {1}"),
       {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
       // Gradients use these five where PyTorch promises no one subgradient, formula or order of addition.
-      {.name = "either",
-       .family = family,
-       .params = {tensor(), tensor("other")},
-       .infer = either,
-       .composite = true,
-       .torch = {.function = "{0}.clone()", .method = false}},
-      {.name = "approximate",
-       .family = family,
-       .params = {tensor()},
-       .infer = approximate,
-       .dtypes = dtypes::floats,
-       .composite = true,
-       .torch = {.function = "{0}.clone()", .method = false}},
-      {.name = "loose_gradient",
-       .family = family,
-       .params = {tensor()},
-       .infer = approximate,
-       .dtypes = dtypes::floats,
-       .composite = true,
-       .torch = {.function = "{0}.clone()", .method = false}},
-      {.name = "give_or_take",
-       .family = family,
-       .params = {tensor(), tensor("radius")},
-       .infer = either,
-       .dtypes = dtypes::floats,
-       .composite = true,
-       .torch = {.function = "{0}.clone()", .method = false}},
+      slack("either", {tensor(), tensor("other")}, either, dtypes::all),
+      slack("approximate", {tensor()}, approximate),
+      slack("loose_gradient", {tensor()}, approximate),
+      slack("give_or_take", {tensor(), tensor("radius")}, either),
       {.name = "accumulate",
        .family = family,
        .params = {tensors("tensors")},
