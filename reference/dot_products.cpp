@@ -83,9 +83,8 @@ Interval bulk_dot(const Balls& a, const Balls& b, DType dtype) {
   return round_outward(dtype, {-(radius - sums.midpoint), sums.midpoint + radius + 0.0});
 }
 
-}  // namespace
-
-void dot_products(Row left, Row right, int64_t depth, DType dtype, const Profile& profile, std::span<Element> result) {
+void bound_products(Row left, Row right, int64_t depth, DType dtype, const Profile& profile,
+                    std::span<Element> result) {
   if (depth == 0) {
     std::ranges::fill(result, careful_dot({}, {}, dtype, profile));
     return;
@@ -113,6 +112,32 @@ void dot_products(Row left, Row right, int64_t depth, DType dtype, const Profile
       }
     }
   }
+}
+
+/// Whether products of such values, or their sums, can be subnormal in f32.
+bool is_tiny(const Element& element) {
+  const double magnitude = element.real().magnitude();
+  return magnitude > 0 && magnitude < 0x1p-55;
+}
+
+}  // namespace
+
+void dot_products(Row left, Row right, int64_t depth, DType dtype, const Profile& profile, std::span<Element> result) {
+  if (dtype != DType::bf16 || (std::ranges::none_of(left, is_tiny) && std::ranges::none_of(right, is_tiny))) {
+    bound_products(left, right, depth, dtype, profile, result);
+    return;
+  }
+  // The dot product instructions for bf16 take subnormal operands and partial sums for zero.
+  constexpr double least_normal = std::numeric_limits<float>::min();
+  const auto flushed = [](Row row) {
+    Elements elements(row.begin(), row.end());
+    for (Element& element : elements)
+      if (Reals::abs(element.real()).lo < least_normal) element = hull(element.real(), Interval{});
+    return elements;
+  };
+  bound_products(flushed(left), flushed(right), depth, dtype, profile, result);
+  const Reals reals(dtype, profile);
+  for (Element& element : result) element = reals.widen(element.real(), 0, static_cast<double>(depth) * least_normal);
 }
 
 }  // namespace shapefuzz::reference

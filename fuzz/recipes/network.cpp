@@ -145,7 +145,7 @@ Proposal adaptive_max_pool(Draft& draft, const Subject& x, int axes) {
 Proposal interpolate(Draft& draft, const Subject& x, int axes) {
   Random& random = draft.random();
   const bool blends = is_float(x.dtype) && random.chance(0.6);
-  const std::string mode = blends ? std::array{"linear", "bilinear", "trilinear"}[axes - 1]
+  const std::string mode = blends ? std::array{"linear", random.pick({"bilinear", "bicubic"}), "trilinear"}[axes - 1]
                                   : random.pick({"nearest", "nearest", "nearest-exact"});
   const Operand align_corners = blends ? Operand(random.chance(0.4)) : None{};
   if (random.chance(0.5)) return OperandList{None{}, random.pick({2.0, 2.0, 3.0, 1.5, 0.5}), mode, align_corners};
@@ -157,7 +157,8 @@ Proposal grid_sample(Draft& draft, const Subject& x, int axes) {
   Dims grid{x.dims[0]};
   for (int axis = 0; axis < axes; ++axis) grid.push_back(axis == 0 ? some_dim(draft) : random.between(1, 3));
   grid.emplace_back(axes);
-  return all_of({tensor_of(draft, x.dtype, grid), std::string(random.pick({"bilinear", "bilinear", "nearest"})),
+  return all_of({tensor_of(draft, x.dtype, grid),
+                 std::string(random.pick({"bilinear", "bilinear", "nearest", "bicubic"})),
                  std::string(random.pick({"zeros", "border", "reflection"})), random.chance(0.5)});
 }
 

@@ -214,7 +214,7 @@ void attention(Op op) {
 void add_network(Rules& table) {
   table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"}, convolution);
   table.add({"avg_pool1d", "avg_pool2d", "avg_pool3d", "adaptive_avg_pool1d", "adaptive_avg_pool2d",
-             "adaptive_avg_pool3d", "interpolate"},
+             "adaptive_avg_pool3d", "interpolate", "embedding_bag"},
             weighted_sums);
   table.add("grid_sample", grid_sample);
   table.add("layer_norm", row_norm<true>);

@@ -103,6 +103,7 @@ Term membership(Inference& in, const Term& index) {
   if (in.has(offsets) != (in.rank(input) == 1)) invalid("`offsets` goes with an input of rank 1, and only with that");
   const Term given =
       in.has(offsets) ? in.term(offsets).to(DType::i64) : builder.arange(in.dims(input)[0]) * in.dims(input)[1];
+  builder.arange(1)("index_select", 0, given("slice", 0, 0, 1));  // The first must be 0.
   const bool closed = in.has(offsets) && in.flag(include_last_offset);
   const Term edges =
       closed ? given : builder("cat", {OperandList{given, builder.full({1}, index.dim(0), DType::i64)}, 0});

@@ -101,6 +101,9 @@ void channel_norm(Inference& in) {
   const double* known_eps = std::get_if<double>(&in.operand(eps));
   if (over_batch && known_eps != nullptr && (in.flag(own_statistics) ? *known_eps <= 0 : *known_eps < 0))
     invalid("`eps` must be positive");
+  // PyTorch repeats each parameter for the batch, and then cannot do without the first copy.
+  if (!over_batch && (in.has(running_mean) || in.has(weight) || in.has(bias)))
+    in.require_at_most(1, dims[0], "with parameters, the batch cannot be empty");
   Term x = widened(in.term(input)).reshape({dims[0], dims[1], area});
   if (in.flag(own_statistics)) {
     require_several(in, {over_batch ? dims[0] : 1, area});

@@ -12,6 +12,15 @@ using namespace structure;
 
 bool is_set(const Inference& in, int param) { return in.has(param) && in.flag(param); }
 
+/// The weight of a tap at `distance` in cubic convolution.
+Term cubic(const Term& distance) {
+  constexpr double a = -0.75;
+  const Term d = distance("clamp", None{}, 2);
+  const Term inner = ((((a + 2) * d) - (a + 3)) * d * d) + 1;
+  const Term outer = (((((a * d) - (5 * a)) * d) + (8 * a)) * d) - (4 * a);
+  return where(d("le", 1), inner, outer);
+}
+
 namespace resize {
 
 enum Parameter : uint8_t { input, size, scale_factor, mode, align_corners, recompute_scale_factor };
@@ -80,22 +89,26 @@ Taps nearest(Builder& builder, const Axis& axis, double offset) {
   return Taps::at(source.to(DType::i64).reshape({1, axis.to}), axis.from, std::nullopt);
 }
 
-Term source_coordinates(Builder& builder, const Axis& axis, bool aligned, DType dtype) {
+Term source_coordinates(Builder& builder, const Axis& axis, bool aligned, bool is_linear, DType dtype) {
   const Term outputs = builder.arange(axis.to, dtype);
   if (aligned) return outputs * ratio(builder, axis.from - 1, max(axis.to - 1, 1), dtype);
   Term distance = step(builder, axis, dtype);
-  // An axis that keeps its size is copied, whatever the factor.
-  if (axis.factor) distance = where(builder.full({}, axis.from, DType::i64)("eq", axis.to), 1, distance);
-  return (((outputs + 0.5) * distance) - 0.5)("clamp", 0);
+  // The linear modes copy an axis that keeps its size, whatever the factor.
+  if (axis.factor && is_linear) distance = where(builder.full({}, axis.from, DType::i64)("eq", axis.to), 1, distance);
+  const Term source = ((outputs + 0.5) * distance) - 0.5;
+  return is_linear ? source("clamp", 0) : source;
 }
 
-/// Three taps under a tent, which unlike two from a floor leave nothing to decide at whole coordinates.
-Taps linear(Builder& builder, const Axis& axis, bool aligned, DType dtype) {
+/// An odd number of taps around each sample. Unlike an even number from its floor, they leave nothing to decide at
+/// whole coordinates.
+Taps blended(Builder& builder, const Axis& axis, bool aligned, bool is_linear, DType dtype) {
   constexpr double about_half = 0.4871;  // No common ratio of sizes puts a sample on the edge of this rounding.
-  const Term source = source_coordinates(builder, axis, aligned, dtype == DType::f64 ? dtype : DType::f32);
-  const Term first = (source + about_half).to(DType::i64) - 1;
-  const Term at = builder.arange(3).reshape({3, 1}) + first;
-  return Taps::at(at, axis.from, (1 - (source - at)("abs"))("relu").to(dtype));
+  const int reach = is_linear ? 1 : 2;
+  const Term source = source_coordinates(builder, axis, aligned, is_linear, dtype == DType::f64 ? dtype : DType::f32);
+  const Term first = (source + about_half).to(DType::i64) - reach;
+  const Term at = along(builder.arange((2 * reach) + 1), 0, 2) + first;
+  const Term distance = (source - at)("abs");
+  return Taps::at(at, axis.from, is_linear ? (1 - distance.to(dtype))("relu") : cubic(distance).to(dtype));
 }
 
 void infer(Inference& in) {
@@ -103,18 +116,19 @@ void infer(Inference& in) {
   const int count = static_cast<int>(axes.size());
   const std::string& how = in.text(mode);
   const Term x = in.term(input);
-  if (how == std::array{"linear", "bilinear", "trilinear"}[count - 1]) {
+  const bool is_linear = how == std::array{"linear", "bilinear", "trilinear"}[count - 1];
+  if (is_linear || (how == "bicubic" && count == 2)) {
     if (x.dtype() == DType::u8 && count == 2) throw Unsupported("interpolate: u8 images are blended in fixed point");
     require_dtype(in, input, dtypes::floats);
-    const Taps taps = Taps::across(
-        count, [&](int axis) { return linear(in.builder(), axes[axis], is_set(in, align_corners), x.dtype()); });
+    const Taps taps = Taps::across(count, [&](int axis) {
+      return blended(in.builder(), axes[axis], is_set(in, align_corners), is_linear, x.dtype());
+    });
     in.result(taps.unflattened((taps.read(x) * *taps.weight)("sum", -2)), false);
     return;
   }
-  if (how == "bicubic" && count == 2) throw Unsupported("interpolate: the mode \"bicubic\" is not modeled");
   if (how != "nearest" && how != "nearest-exact" && how != "area")
     invalid("there is no mode \"{}\" for rank {}", how, x.rank());
-  if (in.has(align_corners)) invalid("`align_corners` goes only with the linear modes");
+  if (in.has(align_corners)) invalid("`align_corners` goes only with the modes that blend");
   if (how == "area") {
     OperandList lengths;
     for (const Axis& axis : axes) lengths.emplace_back(axis.to);
@@ -132,27 +146,53 @@ namespace warp {
 
 enum Parameter : uint8_t { input, grid, mode, padding_mode, align_corners };
 
-/// From the grid's -1 to 1 to coordinates along an axis of `length`, moved inside it as the padding mode says.
-Term coordinates(const Inference& in, const Term& normalized, const Expr& length) {
-  const bool aligned = is_set(in, align_corners);
-  const Expr span = aligned ? length - 1 : length;
-  const double origin = aligned ? 0 : -0.5;
-  Term at = ((normalized + 1) * span * 0.5) + origin;
-  if (in.text(padding_mode) == "zeros") return at;
-  if (in.text(padding_mode) == "reflection") {
-    const Expr period = max(span, 1) * 2;
-    const Term phase = (at - origin)("abs")("remainder", period);
-    const Term rising = phase("le", span);
-    at = where(rising, phase, period - phase) + origin;
+/// One axis of the image, which the grid spans from -1 to 1.
+struct Ruler {
+  Expr length;
+  Expr span;
+  double origin;
+
+  Ruler(const Expr& size, bool aligned) : length(size), span(aligned ? size - 1 : size), origin(aligned ? 0 : -0.5) {}
+
+  Term coordinates(const Term& normalized) const { return ((normalized + 1) * span * 0.5) + origin; }
+
+  /// Moved into the image as the padding mode says.
+  Term padded(Term at, std::string_view padding) const {
+    if (padding == "zeros") return at;
+    if (padding == "reflection") {
+      const Expr period = max(span, 1) * 2;
+      const Term phase = (at - origin)("abs")("remainder", period);
+      const Term rising = phase("le", span);
+      at = where(rising, phase, period - phase) + origin;
+    }
+    // Unlike `clamp`, this passes no gradient at the edges themselves.
+    at = at("masked_fill", at("le", 0), 0);
+    return at("masked_fill", at("ge", length - 1), length - 1);
   }
-  // Unlike `clamp`, this passes no gradient at the edges themselves.
-  at = at("masked_fill", at("le", 0), 0);
-  return at("masked_fill", at("ge", length - 1), length - 1);
+};
+
+/// The coordinates and the weights of the taps along `axis`, which lie along that axis of `normalized` too.
+std::pair<Term, Term> taps_along(Inference& in, const Term& normalized, int axis) {
+  const Ruler ruler(in.dims(input)[axis], is_set(in, align_corners));
+  const auto counting = [&](int taps) { return along(in.builder().arange(taps), axis, normalized.rank()); };
+  Term source = ruler.coordinates(normalized);
+  if (in.text(mode) == "bicubic") {  // This mode pads each tap, where the others pad the sample.
+    const Term first = source("floor")("detach") - 1;
+    const Term at = first + counting(4);
+    return {ruler.padded(at, in.text(padding_mode)), cubic((source - at)("abs"))};
+  }
+  source = ruler.padded(source, in.text(padding_mode));
+  if (in.text(mode) == "nearest") return {source("round")("detach"), in.builder().full({}, 1, source.dtype())};
+  const Term first = source("floor")("detach");
+  const Term upper = counting(2);
+  const Term past = source - first;
+  const Term short_of = 1 - past;
+  return {first + upper, where(upper("eq", 1), past, short_of)};
 }
 
 void infer(Inference& in) {
-  if (in.text(mode) == "bicubic") throw Unsupported("grid_sample: the mode \"bicubic\" is not modeled");
-  if (in.text(mode) != "bilinear" && in.text(mode) != "nearest") invalid("there is no mode \"{}\"", in.text(mode));
+  if (in.text(mode) != "bilinear" && in.text(mode) != "nearest" && (in.text(mode) != "bicubic" || in.rank(input) != 4))
+    invalid("there is no mode \"{}\" for rank {}", in.text(mode), in.rank(input));
   if (std::ranges::count(std::array{"zeros", "border", "reflection"}, in.text(padding_mode)) == 0)
     invalid("there is no padding mode \"{}\"", in.text(padding_mode));
   require_rank(in, input, 4, 5);
@@ -165,7 +205,6 @@ void infer(Inference& in) {
 
   // Each axis of the image gets an axis of taps, between the channels and the samples.
   const Dims sample_dims = joined(joined({x.dim(0)}, Dims(count + 1, 1)), {product(outputs)});
-  const bool blends = in.text(mode) == "bilinear";
   Builder& builder = in.builder();
   Term place = builder.full({}, 0, DType::i64);
   Term inside = builder.full({}, true, DType::boolean);
@@ -173,15 +212,9 @@ void infer(Inference& in) {
   for (int axis = 0; axis < count; ++axis) {
     const Expr length = x.dim(axis + 2);
     in.require_at_most(1, length, "the image cannot be empty");
-    const Term source = coordinates(in, in.term(grid)("select", -1, count - 1 - axis).reshape(sample_dims), length);
-    Term at = source(blends ? "floor" : "round")("detach");
-    if (blends) {
-      const Term upper = along(builder.arange(2), axis + 2, count + 3);
-      const Term past = source - at;
-      const Term short_of = 1 - past;
-      weight = weight * where(upper("eq", 1), past, short_of);
-      at = at + upper;
-    }
+    const auto [at, share] =
+        taps_along(in, in.term(grid)("select", -1, count - 1 - axis).reshape(sample_dims), axis + 2);
+    weight = weight * share;
     inside = inside("logical_and", within(at, 0, length));
     const Term clamped = at("clamp", 0, length).to(DType::i64)("clamp", 0, length - 1);
     place = (place * length) + clamped;

@@ -9,9 +9,8 @@ namespace {
 
 bool is_finite(const Element& element) { return element.real().is_finite(); }
 
-/// The formula multiplies by zeros, of padding or of a far tap's weight, that a kernel may skip. Beside an operand
-/// that is not finite, such a product makes a NaN of what may be any value.
-Evaluator skipping_zeros(std::vector<int> params) {
+/// Where one of `params` is not finite, a NaN from the formula stands for any value.
+Evaluator leaving_nan_open(std::vector<int> params) {
   return [params = std::move(params)](Evaluation& op) {
     op.expand();
     const auto all_finite = [&](int param) { return std::ranges::all_of(op.tensor(param).elements(), is_finite); };
@@ -161,10 +160,13 @@ class Attention {
 }  // namespace
 
 void add_network(Evaluators& table) {
+  // These formulas multiply by zeros, of padding or of a far tap's weight, that a kernel may skip.
   table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"},
-            skipping_zeros({1}));
-  table.add("interpolate", skipping_zeros({0}));
-  table.add("grid_sample", skipping_zeros({0, 1}));
+            leaving_nan_open({1}));
+  table.add("interpolate", leaving_nan_open({0}));
+  table.add("grid_sample", leaving_nan_open({0, 1}));
+  // Whether its maximum passes over a NaN depends on where in the bag that stands.
+  table.add("embedding_bag", leaving_nan_open({1}));
   table.add("scaled_dot_product_attention", [](Evaluation& op) { op.result(Attention(op).run()); });
 }
 
