@@ -182,7 +182,8 @@ std::pair<Term, Term> taps_along(Inference& in, const Term& normalized, int axis
     return {ruler.padded(at, in.text(padding_mode)), cubic((source - at)("abs"))};
   }
   source = ruler.padded(source, in.text(padding_mode));
-  if (in.text(mode) == "nearest") return {source("round")("detach"), in.builder().full({}, 1, source.dtype())};
+  // The weight is 1, or like those of the other modes NaN where the grid is not finite.
+  if (in.text(mode) == "nearest") return {source("round")("detach"), (normalized * 0) + 1};
   const Term first = source("floor")("detach");
   const Term upper = counting(2);
   const Term past = source - first;

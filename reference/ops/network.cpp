@@ -9,14 +9,14 @@ namespace {
 
 bool is_finite(const Element& element) { return element.real().is_finite(); }
 
-/// Where one of `params` is not finite, a NaN from the formula stands for any value.
-Evaluator leaving_nan_open(std::vector<int> params) {
+/// Where one of `params` is not finite, a result of the formula that is not finite stands for any value.
+Evaluator open_unless_finite(std::vector<int> params) {
   return [params = std::move(params)](Evaluation& op) {
     op.expand();
     const auto all_finite = [&](int param) { return std::ranges::all_of(op.tensor(param).elements(), is_finite); };
-    if (!is_float(op.dtype(0)) || std::ranges::all_of(params, all_finite)) return;
+    if (!is_float(op.compute_dtype()) || std::ranges::all_of(params, all_finite)) return;
     for (Element& element : op.results().front().storage->elements)
-      if (element.real().is_nan()) element = Interval::anything();
+      if (!is_finite(element)) element = Interval::anything();
   };
 }
 
@@ -160,13 +160,13 @@ class Attention {
 }  // namespace
 
 void add_network(Evaluators& table) {
-  // These formulas multiply by zeros, of padding or of a far tap's weight, that a kernel may skip.
+  // These formulas and their kernels multiply by different zeros, of padding or of a far tap's weight.
   table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"},
-            leaving_nan_open({1}));
-  table.add("interpolate", leaving_nan_open({0}));
-  table.add("grid_sample", leaving_nan_open({0, 1}));
+            open_unless_finite({1}));
+  table.add("interpolate", open_unless_finite({0}));
+  table.add("grid_sample", open_unless_finite({0, 1}));
   // Whether its maximum passes over a NaN depends on where in the bag that stands.
-  table.add("embedding_bag", leaving_nan_open({1}));
+  table.add("embedding_bag", open_unless_finite({1}));
   table.add("scaled_dot_product_attention", [](Evaluation& op) { op.result(Attention(op).run()); });
 }
 

@@ -103,7 +103,8 @@ class Normalizer {
     const Reals fine = reals_.working();
     const Interval scale = fine.mul(inverse, weight);
     const Interval centered = reals_.add(reals_.mul(reals_.mul(reals_.sub(x, mean), inverse), weight), bias);
-    const double terms = ((x.magnitude() + mean.magnitude()) * scale.magnitude()) + bias.magnitude();
+    const double least = std::ldexp(1.0, 1 - info(working_dtype(op_->dtype(0))).max_exponent);  // It may underflow.
+    const double terms = ((x.magnitude() + mean.magnitude()) * (scale.magnitude() + least)) + bias.magnitude() + least;
     if (terms < std::ldexp(1.0, info(working_dtype(op_->dtype(0))).max_exponent))
       return reals_.widen(centered, 0, 2 * terms * epsilon(working_dtype(op_->dtype(0))));
     return centered.is_nan() ? centered : Interval::anything();
