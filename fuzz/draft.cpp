@@ -237,9 +237,12 @@ bool Draft::suits_target(const Node& node) {
   const auto takes = [&](const Node& each) { return appetite.takes == nullptr || appetite.takes(each); };
   if (!appetite.onnx) return takes(node);
   const std::optional<std::vector<Node>> exported = onnx::trial_translation(test_, node);
-  return exported && std::ranges::all_of(*exported, [&](const Node& each) {
-           return each.onnx && each.requirements.empty() && takes(each);
-         });
+  const auto is_sound = [&](const Node& each) {
+    // Many ops take bf16 only from opset 22 on.
+    const bool portable = each.compute_dtype != DType::bf16 && each.result_dtype != DType::bf16;
+    return each.onnx && each.requirements.empty() && portable && takes(each);
+  };
+  return exported && std::ranges::all_of(*exported, is_sound);
 }
 
 bool Draft::add(Node node) {

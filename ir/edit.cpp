@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/onnx/elements.h"
 
 namespace shapefuzz {
 namespace {
@@ -170,6 +171,7 @@ void remove_unused_inputs(Case& test) {
   keep_used(graph.body.inputs, graph.body.inputs, used);
   keep_used(graph.state, graph.state, used);
   reassign_storages(graph);
+  onnx::renew_input_elements(test);
 
   graph.sizes = expose_sizes(graph);
   for (const auto& [size, values] : used_sizes) {

@@ -101,6 +101,31 @@ std::set<int64_t> literal_sizes(Graph& graph) {
   return literals;
 }
 
+/// The positions of the inputs and state that are known to hold `value`, as ONNX's shapes are.
+std::vector<size_t> holders_of(const Graph& graph, int64_t value) {
+  const std::vector<ValueId> inputs = graph.inputs_and_state();
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (const auto& known = graph[inputs[i]].elements; known && std::ranges::count(*known, Operand(value)) != 0)
+      positions.push_back(i);
+  return positions;
+}
+
+void replace_held(Case& candidate, int64_t from, int64_t to) {
+  const auto replaced = [&](const HostTensor& old) {
+    std::vector<Number> elements = old.elements();
+    std::ranges::replace_if(elements, [&](const Number& element) { return element.integer() == from; }, Number(to));
+    return HostTensor::from(old.dtype, old.shape(), elements);
+  };
+  const size_t inputs = candidate.graph.body.inputs.size();
+  for (const size_t position : holders_of(candidate.graph, from)) {
+    if (position < inputs)
+      update_input(candidate, position, replaced);
+    else
+      candidate.state[position - inputs] = replaced(std::get<HostTensor>(candidate.state[position - inputs]));
+  }
+}
+
 Operand literal(const Number& number) {
   if (number.dtype() == DType::f64) return number.real();
   return number.dtype() == DType::boolean ? Operand(number.integer() != 0) : Operand(number.integer());
@@ -155,7 +180,10 @@ void shrink_literal_sizes(Case& candidate, Choices& choices) {
   const Bindings bindings = bindings_of(candidate);
   for (const int64_t size : literal_sizes(graph)) {
     for (const int64_t smaller : smaller_than(size, 1)) {
-      if (!choices.take_next()) continue;
+      // An equal element may be this size in a shape, or something else, such as an axis.
+      const bool in_shapes = !holders_of(graph, size).empty() && choices.take_next();
+      if (!in_shapes && !choices.take_next()) continue;
+      if (in_shapes) replace_held(candidate, size, smaller);
       for (const ValueId input : graph.inputs_and_state())
         std::ranges::replace(graph[input].type.dims, Expr(size), Expr(smaller));
       for_each_size_operand(graph, [&](Operand& operand) { replace_literal(operand, size, smaller); });

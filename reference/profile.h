@@ -4,9 +4,10 @@ namespace shapefuzz::reference {
 
 /// How accurate a target's math library is. Errors count units in the last place of the type that it computes in.
 struct Profile {
-  double math_ulps = 4;     ///< Of exp, log, sin and the like, relative to the result.
-  double erf_ulps = 0;      ///< Of erf in f32, relative to 1: some libraries approximate it to an absolute error.
-  double sigmoid_ulps = 0;  ///< The same, of sigmoid.
+  double math_ulps = 4;  ///< Of exp, log, sin and the like, relative to the result.
+  double erf_ulps = 0;   ///< Of erf in f32, relative to 1: some libraries approximate it to an absolute error.
+  /// What sigmoid may add relative to 1, and tanh relative to its result, even past the ends of their ranges.
+  double sigmoid_ulps = 0;
 };
 
 }  // namespace shapefuzz::reference

@@ -42,7 +42,11 @@ Interval Reals::exp(Interval a) const { return rising(std::exp, a, everywhere, n
 Interval Reals::log(Interval a) const { return rising(std::log, a, nonnegative, everywhere); }
 Interval Reals::sin(Interval a) const { return wave(std::sin, a); }
 Interval Reals::cos(Interval a) const { return wave(std::cos, a); }
-Interval Reals::tanh(Interval a) const { return rising(std::tanh, a, everywhere, unit); }
+
+Interval Reals::tanh(Interval a) const {
+  const Interval value = rising(std::tanh, a, everywhere, unit);
+  return profile_.sigmoid_ulps > 0 ? widen(value, profile_.sigmoid_ulps) : value;
+}
 
 Interval Reals::exp2(Interval a) const { return rising(std::exp2, a, everywhere, nonnegative); }
 Interval Reals::expm1(Interval a) const { return rising(std::expm1, a, everywhere, {-1, INFINITY}); }
@@ -130,8 +134,8 @@ Interval Reals::sqrt(Interval a) const {
 
 Interval Reals::sigmoid(Interval a) const {
   const Reals inner = working();
-  return from_library(inner.reciprocal(inner.add(Interval::exactly(1), inner.exp(neg(a)))), {0, 1},
-                      dtype_ == DType::f64 ? 0 : profile_.sigmoid_ulps * ulp_);
+  const Interval share = from_library(inner.reciprocal(inner.add(Interval::exactly(1), inner.exp(neg(a)))), {0, 1});
+  return profile_.sigmoid_ulps > 0 ? widen(share, 0, profile_.sigmoid_ulps * ulp_) : share;
 }
 
 Interval Reals::gelu(Interval a) const {

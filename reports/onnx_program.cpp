@@ -64,11 +64,14 @@ std::string onnx_program(const Case& test, std::string_view model) {
     calls += "    },\n";
   }
   return fmt::format(
-      "import numpy as np\nimport onnxruntime\n\n"
+      "import ctypes\nimport numpy as np\nimport onnxruntime\n\n"
       "# The bytes of this ONNX model:\n{}model = bytes.fromhex(\n{})\ncalls = [\n{}]\n\n"
       "options = onnxruntime.SessionOptions()\n"
       "options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_{}\n"
       "options.intra_op_num_threads = {}\n"
+      "# With these two, memory that a kernel forgets to write holds the same junk in every run.\n"
+      "options.enable_cpu_mem_arena = False\n"
+      "ctypes.CDLL(None).mallopt(-6, 0xBD)  # M_PERTURB\n"
       "session = onnxruntime.InferenceSession(model, options, providers=[\"CPUExecutionProvider\"])\n"
       "for inputs in calls:\n    result = session.run(None, inputs){}\n",
       as_comment(test), hexadecimal(model), calls, constant, std::stoi(option("threads", "1")),

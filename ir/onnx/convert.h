@@ -22,7 +22,7 @@ Case translated(Case test);
 /// Nothing if it would refuse. The graph gains only unused values.
 std::optional<std::vector<Node>> trial_translation(Case& test, const Node& node);
 
-/// Adds an initializer, whose elements are known if they are few.
+/// Adds an initializer, whose elements are known if they are a few integers.
 ValueId add_constant(Case& test, HostTensor tensor);
 
 }  // namespace shapefuzz::onnx

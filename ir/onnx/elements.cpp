@@ -197,6 +197,17 @@ void track_elements(Graph& graph, const Node& node) {
     graph[node.results[i]].elements = graph[node.expansion->outputs[i]].elements;
 }
 
+void renew_input_elements(Case& test) {
+  const std::vector<ValueId> inputs = test.graph.inputs_and_state();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    std::shared_ptr<const OperandList>& known = test.graph[inputs[i]].elements;
+    for (size_t call = 0; known && call < test.calls.size(); ++call) {
+      const std::shared_ptr<const OperandList> given = elements_of(std::get<HostTensor>(test.arguments(call)[i]));
+      known = call == 0 || (given && *given == *known) ? given : nullptr;
+    }
+  }
+}
+
 void require_elements(const Value& declared, const HostTensor& given, std::span<const int64_t> symbols) {
   if (!declared.elements) return;
   const auto agree = [&](const Operand& known, const Number& element) {

@@ -114,7 +114,8 @@ class Importer {
 
   ValueId constant(const HostTensor& tensor, const std::string& for_value) {
     const ValueId id = add_constant(test_, tensor);
-    if (!steering_.contains(for_value)) graph()[id].elements = nullptr;  // So that a reduction may change them.
+    // The minimizer may change the elements that nothing needs to know.
+    graph()[id].elements = steering_.contains(for_value) ? elements_of(tensor) : nullptr;
     return id;
   }
 
@@ -256,7 +257,7 @@ class Importer {
 
 ValueId add_constant(Case& test, HostTensor tensor) {
   const ValueId id = test.graph.add_value(Type::tensor(tensor.dtype, {tensor.shape().begin(), tensor.shape().end()}));
-  test.graph[id].elements = elements_of(tensor);
+  if (!is_float(tensor.dtype)) test.graph[id].elements = elements_of(tensor);
   test.graph.state.push_back(id);
   test.state.emplace_back(std::move(tensor));
   return id;

@@ -18,6 +18,12 @@ constexpr std::array refusals{
     Refusal{"Fail", "is not a registered function/op"},
     Refusal{"Fail", "Unsupported model IR version"},
     Refusal{"Fail", "official released onnx opset versions"},
+    // Kernels that say that they stop short of what ONNX allows.
+    Refusal{"Fail", "are not supported"},
+    Refusal{"Fail", "Pad should be smaller than kernel"},
+    Refusal{"RuntimeException", "is not supported now"},
+    Refusal{"RuntimeException", "Only N can be zero"},
+    Refusal{"InvalidArgument", "must be at least 1, got 0"},
 };
 
 bool is_among(std::string_view op_type, std::string_view words) {
@@ -34,7 +40,6 @@ bool has_kernel(const Node& node) {
       "ReduceMax ReduceMin ReduceSum Sign Sub TopK Where";
   const std::string& op_type = node.onnx->op_type;
   const DType dtype = op_type == "Where" ? node.result_dtype : node.compute_dtype;
-  if (dtype == DType::bf16 || node.result_dtype == DType::bf16) return false;
   if (dtype == DType::f32 || dtype == DType::f16 || is_among(op_type, movers) || op_type.starts_with("Bitwise"))
     return true;
   switch (dtype) {
@@ -60,8 +65,8 @@ class OnnxRuntime final : public Target {
   bool takes_option(std::string_view key) const override { return is_onnxruntime_option(key); }
   bool has_baseline() const override { return true; }
 
-  /// MLAS takes f32 erf and sigmoid from polynomials whose error is absolute.
-  reference::Profile profile() const override { return {.erf_ulps = 4, .sigmoid_ulps = 2}; }
+  /// Over 300,000 points, MLAS's f32 sigmoid was off by up to 1.3 units of 1, and its tanh passed 1 by 2.
+  reference::Profile profile() const override { return {.sigmoid_ulps = 2}; }
 
   Appetite appetite() const override {
     return {.onnx = true,

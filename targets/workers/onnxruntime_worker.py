@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 import traceback
 from typing import Any, BinaryIO
@@ -23,12 +24,20 @@ DTYPES = {
 }
 NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
 LEVELS = {"none": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED", "all": "ENABLE_ALL"}
-# What ONNX Runtime puts around a cause: its status, the name of a node, and the C++ function with its file and line.
-WRAPPING = re.compile(
-    r"^\[ONNXRuntimeError\] : \d+ : \w+ : "
-    r"|Name:'[^']*' "
-    r"|\S+\.(?:cc|h|cpp):\d+ (?:.*?onnxruntime::.*?\) (?:const )?(?:\[with .*?\] )?)?"
+# What ONNX Runtime puts before a cause: its status, the node, and the C++ function with its file and line.
+PREAMBLE = re.compile(
+    r"(?:\[ONNXRuntimeError\] : \d+ : \w+ : )?(?:Exception during initialization: )?"
+    r"(?:Non-zero status code returned while (?P<node>running \w+ node)\. Name:'.*?' Status Message: ?)?"
+    r"(?:\S+\.(?:cc|h|cpp):\d+ (?:.*?onnxruntime::.*?\) (?:const )?(?:\[with .*?\] )?)?)?"
 )
+M_PERTURB = -6
+
+
+def cause_of(error: Exception) -> str:
+    line = str(error).strip().partition("\n")[0]
+    preamble = PREAMBLE.match(line)
+    assert preamble, "every part is optional"
+    return line[preamble.end() :] + (f" ({preamble['node']})" if preamble["node"] else "")
 
 
 def level_of(request: Json) -> str:
@@ -44,6 +53,7 @@ def load(request: Json, model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, f"ORT_{LEVELS[level]}")
     options.intra_op_num_threads = int(threads)
+    options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
@@ -61,6 +71,8 @@ def answer(request: Json, data: bytes, out: BinaryIO) -> None:
 
 def main() -> None:
     out = open_channel()
+    # With this and no arena, an output that a kernel forgets to write holds the same junk in every run.
+    ctypes.CDLL(None).mallopt(M_PERTURB, 0xBD)
     greet(out, f"ONNX Runtime {onnxruntime.__version__}")
     for request, data in requests():
         try:
@@ -69,7 +81,7 @@ def main() -> None:
             reply = {
                 "status": "usage" if isinstance(error, UsageError) else "error",
                 "type": type(error).__name__,
-                "message": WRAPPING.sub("", str(error).strip().partition("\n")[0]),
+                "message": cause_of(error),
                 "where": "baseline" if level_of(request) == "none" else "",
                 "traceback": traceback.format_exc(),
             }

@@ -86,6 +86,7 @@ Term sign(Site& op) {
 
 Term is_infinite(Site& op) {
   const Term x = op[0];
+  if (is_half(x.dtype()) && op.opset() < 20) invalid("takes {} only from opset 20 on", name_of(x.dtype()));
   const auto detects = [&](std::string_view attribute, double infinity) {
     return x("eq", op.flag(attribute, true) ? infinity : NAN);
   };
@@ -151,8 +152,9 @@ void add_activations(Rules& rules) {
   add("Mish", [](Site&, const Term& x) { return x * softplus(x)("tanh"); });
   add("Swish", [](Site& op, const Term& x) { return x * (x * op.real("alpha", 1))("sigmoid"); });
   add("Gelu", [](Site& op, const Term& x) { return x("gelu", op.choice("approximate", {"none", "tanh"})); });
+  rules["Celu"].dtypes = {DType::f32};
   rules["Relu"] = unary("relu", signed_numbers, Nan::open);
-  rules["PRelu"] = {parametric_relu, signed_numbers, Nan::open};
+  rules["PRelu"] = {parametric_relu, wide_numbers, Nan::open};
   rules["Shrink"] = {shrink, dtypes::floats, Nan::open};
 }
 
@@ -208,7 +210,7 @@ void add_elementwise(Rules& rules) {
   rules["Equal"] = binary("eq", dtypes::all);
   rules["Div"] = {divide, dtypes::numbers};
   rules["Mod"] = {modulo, dtypes::numbers};
-  rules["Pow"] = {power, dtypes::floats | DTypeSet{DType::i32, DType::i64}, Nan::open};
+  rules["Pow"] = {power, wide_numbers, Nan::open};
   rules["BitShift"] = {shift, {DType::u8}};
   rules["Max"] = {[](Site& op) { return folded(op, "maximum"); }, dtypes::numbers, Nan::open};
   rules["Min"] = {[](Site& op) { return folded(op, "minimum"); }, dtypes::numbers, Nan::open};

@@ -90,9 +90,10 @@ Term moved(const Term& x, int from, int to) {
 
 Term taken(const Term& x, int axis, const Term& indices) {
   const Term flat = indices.reshape({product(indices.dims())});
+  const Term positions = from_front(flat, x.dim(axis));
   Dims dims = x.dims();
   dims.insert(dims.erase(dims.begin() + axis), indices.dims().begin(), indices.dims().end());
-  return x("index_select", axis, where(flat("lt", 0), flat + x.dim(axis), flat)).reshape(dims);
+  return x("index_select", axis, positions).reshape(dims);
 }
 
 Term padded(const Term& x, int axis, const Expr& before, const Expr& after, const Term& value) {

@@ -30,7 +30,7 @@ Term sliced(const Term& x, int axis, const Expr& start, const Expr& end, int64_t
 Term sliced(const Term& x, int axis, const Term& start, const Term& end, int64_t step) {
   const Expr length = x.dim(axis);
   const auto bound = [&](const Term& given, int64_t least) {
-    return where(given("lt", 0), given + length, given)("clamp", least, step > 0 ? length : length - 1);
+    return from_front(given, length)("clamp", least, step > 0 ? length : length - 1);
   };
   const Term first = bound(start, 0);
   const Term count = (-(first - bound(end, step > 0 ? 0 : -1))("floor_divide", step))("relu");
@@ -108,16 +108,21 @@ Term center_crop_pad(Site& op) {
   return x;
 }
 
-Term from_front(const Term& index, const Expr& length) { return where(index("lt", 0), index + length, index); }
+/// Input 1, which has an index along `axis` for each element.
+Term element_indices(Site& op, int axis) {
+  require_rank(op[1], op[0].rank(), op[0].rank());
+  return from_front(op.indices(1), op[0].dim(axis));
+}
 
 Term gather_elements(Site& op) {
   const Term x = op[0];
   const int axis = op.axis("axis", 0, x.rank());
-  return x("gather", axis, from_front(op.indices(1), x.dim(axis)));
+  return x("gather", axis, element_indices(op, axis));
 }
 
 Term scattered(Site& op, const Term& x, int axis, const Term& index, const Term& updates) {
   const std::string reduction = op.choice("reduction", {"none", "add", "mul", "max", "min"});
+  require_rank(updates, index.rank(), index.rank());
   op.inference().require_broadcastable(updates.dims(), index.dims());
   if (reduction == "none") return x("scatter", axis, index, updates);
   const std::string aten = reduction == "add" ? "sum" : reduction == "mul" ? "prod" : "a" + reduction;
@@ -128,7 +133,7 @@ Term scattered(Site& op, const Term& x, int axis, const Term& index, const Term&
 Term scatter_elements(Site& op) {
   const Term x = op[0];
   const int axis = op.axis("axis", 0, x.rank());
-  return scattered(op, x, axis, from_front(op.indices(1), x.dim(axis)), op.same(2));
+  return scattered(op, x, axis, element_indices(op, axis), op.same(2));
 }
 
 /// Index tuples, as positions among the first axes of a tensor.
@@ -200,8 +205,8 @@ Term non_zero(Site& op) {
 Term one_hot(Site& op) {
   const Term labels = op[0].to(DType::i64);
   const Term values = op[2].reshape({2});
-  const Expr depth = is_float(op[1].dtype()) ? Expr(static_cast<int64_t>(std::clamp(op.reals(1).at(0), -1.0, 0x1p62)))
-                                             : op.sizes(1).at(0);
+  const Expr depth =
+      is_float(op[1].dtype()) ? Expr(static_cast<int64_t>(std::clamp(op.number(1), -1.0, 0x1p62))) : op.size(1);
   const Term hot = from_front(labels, depth)("unsqueeze", -1)("eq", op.builder().arange(depth));
   return moved(where(hot, values("select", 0, 1), values("select", 0, 0)), -1, op.axis("axis", -1, hot.rank()));
 }

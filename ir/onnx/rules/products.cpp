@@ -59,6 +59,8 @@ Term aligned(Term x, std::string labels, const std::string& order) {
 Term einsum(Site& op) {
   std::string equation = op.text("equation", "");
   std::erase(equation, ' ');
+  if (std::ranges::any_of(equation, [](char c) { return c < ',' || c > 'z'; }))
+    invalid("the equation must be of letters");
   const size_t arrow = equation.find("->");
   Terms factors = op.variadic();
   if (factors.size() > 2) throw Unsupported("the error of more than two factors depends on how they are grouped");
@@ -106,8 +108,7 @@ Term matrix_product(Site& op, const Term& a, const Term& b) {
 }
 
 void add_products(Rules& rules) {
-  rules["MatMul"] = {[](Site& op) { return matrix_product(op, op[0], op.same(1)); },
-                     dtypes::floats | DTypeSet{DType::i32, DType::i64}};
+  rules["MatMul"] = {[](Site& op) { return matrix_product(op, op[0], op.same(1)); }, wide_numbers};
   rules["Gemm"] = {gemm, dtypes::floats};
   rules["Einsum"] = {einsum, dtypes::numbers};
 }

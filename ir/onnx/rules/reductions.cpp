@@ -7,12 +7,11 @@
 namespace shapefuzz::onnx {
 namespace {
 
-constexpr DTypeSet wide_numbers = dtypes::floats | DTypeSet{DType::i32, DType::i64};
-
 /// `formula` gets the reduced elements along the last axis, and drops that axis.
 Rule reduction(Term (*formula)(const Term&), DTypeSet dtypes, Nan nan = Nan::kept) {
   const auto expand = [formula](Site& op) {
     const Term x = op[0];
+    if (x.dtype() == DType::boolean && op.opset() < 20) invalid("takes bool only from opset 20 on");
     std::vector<int> axes = op.axes("axes", 1, x.rank()).value_or(std::vector<int>());
     if (!op.flag("noop_with_empty_axes") && axes.empty()) axes = axes_from(0, x.rank());
     const bool keeps = op.flag("keepdims", true);
@@ -111,7 +110,7 @@ Rule scan(std::string_view aten, int identity) {
 Terms top_k(Site& op) {
   const Term x = op[0];
   const int axis = op.axis("axis", -1, x.rank());
-  const Expr count = op.knows(1) ? op.sizes(1).at(0) : items_of(op.indices(1)).at(0);
+  const Expr count = op.knows(1) ? op.size(1) : items_of(scalar(op.indices(1))).front();
   if (!op.flag("sorted", true)) throw Unsupported("with sorted=0 the order of its results is open");
   op.inference().require_at_most(0, count, "k cannot be negative");
   op.inference().require_at_most(count, x.dim(axis), "k cannot exceed the axis");

@@ -26,6 +26,8 @@ struct Rule {
   int64_t since = 1;               ///< The first opset in which the op has this meaning.
 };
 
+inline constexpr DTypeSet wide_numbers = dtypes::floats | DTypeSet{DType::i32, DType::i64};
+
 using Rules = std::map<std::string_view, Rule>;
 
 void add_elementwise(Rules& rules);
@@ -62,6 +64,7 @@ inline Term joined(const Terms& parts, int axis) {
 }
 inline Term permuted(const Term& x, const std::vector<int>& order) { return x("permute", Operand::list(order)); }
 Term moved(const Term& x, int from, int to);
+inline Term from_front(const Term& index, const Expr& length) { return where(index("lt", 0), index + length, index); }
 /// `x` with the elements that `indices` name, which may count from the end, in place of `axis`.
 Term taken(const Term& x, int axis, const Term& indices);
 /// `x` with copies of the single element `value` around it.

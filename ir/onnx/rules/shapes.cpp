@@ -49,10 +49,9 @@ Term shape(Site& op) {
 
 Expr range_length(Site& op) {
   const bool known = op.knows(0) && op.knows(1) && op.knows(2);
-  if (known && !is_float(op[0].dtype()))
-    return max(ceil_div(op.sizes(1).at(0) - op.sizes(0).at(0), op.sizes(2).at(0)), 0);
+  if (known && !is_float(op[0].dtype())) return max(ceil_div(op.size(1) - op.size(0), op.size(2)), 0);
   if (known) {
-    const double length = std::ceil((op.reals(1).at(0) - op.reals(0).at(0)) / op.reals(2).at(0));
+    const double length = std::ceil((op.number(1) - op.number(0)) / op.number(2));
     if (!(length <= limits::tensor_elements)) invalid("the range has no end, or too many elements");
     return static_cast<int64_t>(std::max(length, 0.0));
   }
@@ -82,7 +81,7 @@ Term eye_like(Site& op) {
 /// A window whose nth element is `a - b cos(2 pi n / N) + c cos(4 pi n / N)`.
 Rule cosine_window(double a, double b, double c) {
   const auto expand = [=](Site& op) {
-    const Expr length = requested_dims(op, 0).at(0);
+    const Expr length = op.size(0);
     const Term angle = op.builder().arange(length, DType::f32) * (2 * std::numbers::pi) /
                        (op.flag("periodic", true) ? length : length - 1);
     const Term first = a - (angle("cos") * b);

@@ -13,6 +13,12 @@ int64_t literal(const Expr& value) {
 }
 
 template <class T>
+T only(const std::vector<T>& elements, int input) {
+  if (elements.size() != 1) invalid("input {} must have one element, not {}", input, elements.size());
+  return elements.front();
+}
+
+template <class T>
 const T& expect(const Operand& given, std::string_view name, std::string_view what) {
   if (!given.is<T>()) invalid("`{}` must be {}", name, what);
   return given.as<T>();
@@ -68,6 +74,10 @@ Dims Site::sizes(int input) {
   for (const Operand& element : elements(input)) all.push_back(element.as<Expr>());
   return all;
 }
+
+Expr Site::size(int input) { return only(sizes(input), input); }
+
+double Site::number(int input) { return only(reals(input), input); }
 
 Shape Site::constants(int input) {
   Shape all;

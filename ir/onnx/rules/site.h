@@ -32,6 +32,9 @@ class Site {
   bool knows(int input) { return graph()[(*this)[input].id()].elements != nullptr; }
   Dims sizes(int input);
   Shape constants(int input);
+  /// These two are of an input with a single element.
+  Expr size(int input);
+  double number(int input);
   std::vector<double> reals(int input);
   /// Later opsets turned some attributes into inputs. Nothing if the node has neither.
   std::optional<Dims> sizes(std::string_view attribute, int input);

@@ -122,9 +122,12 @@ Term average_pool(Site& op) {
   const Slides slides = pool_slides(op);
   Dims plane = x.dims();
   plane[0] = plane[1] = 1;
-  const Term counted =
-      windows(op.builder().full(plane, 1, DType::i64), slides, op.flag("count_include_pad") ? 1 : 0, 0);
-  return windows(x, slides, 0, 0)("sum", -1) / counted("sum", -1).to(x.dtype());
+  const bool counts_padding = op.flag("count_include_pad");
+  const Term counted = windows(op.builder().full(plane, 1, DType::i64), slides, counts_padding ? 1 : 0, 0);
+  const Term count = counted("sum", -1);
+  const Term mean = windows(x, slides, 0, 0)("sum", -1) / count.to(x.dtype());
+  // Older opsets do not say whether what `ceil_mode` adds beyond the padding counts as padding.
+  return counts_padding && op.opset() < 19 ? undefined_where(count("lt", counted.dim(-1)), mean) : mean;
 }
 
 Term norm_of_rows(Site& op, const Term& rows) {

@@ -1,0 +1,175 @@
+#include <algorithm>
+
+#include "ir/files.h"
+#include "ir/onnx/convert.h"
+#include "reference/interpreter.h"
+#include "tests/unit/support.h"
+
+namespace shapefuzz {
+namespace {
+
+Case reimported(const Case& test) {
+  const ScratchDir scratch;
+  write_file(scratch.path() / "model.onnx", serialize(onnx::export_model(test)));
+  return onnx::import_model(onnx::read_model(scratch.path() / "model.onnx"), onnx::translated(test).calls);
+}
+
+std::vector<std::string> node_names(const Case& test) {
+  std::vector<std::string> names;
+  for_each_node(test.graph.body, [&](const Node& node) { names.push_back(node.name()); });
+  return names;
+}
+
+bool overlap(DType dtype, reference::Element a, reference::Element b) {
+  if (!is_float(dtype)) return a.integer().lo <= b.integer().hi && b.integer().lo <= a.integer().hi;
+  if (!a.real().is_ordered() || !b.real().is_ordered())
+    return a.real().is_anything() || b.real().is_anything() || a.real().is_nan() == b.real().is_nan();
+  return a.real().lo <= b.real().hi && b.real().lo <= a.real().hi;
+}
+
+/// Some result must be right for both cases, in each element of each output.
+void require_same_meaning(const Case& a, const Case& b) {
+  const std::vector<reference::Expectation> first = reference::expect(a, {});
+  const std::vector<reference::Expectation> second = reference::expect(b, {});
+  for (size_t call = 0; call < first.size(); ++call) {
+    if (!first[call].undecidable.empty() || !second[call].undecidable.empty()) continue;
+    for (size_t i = 0; i < a.graph.body.outputs.size(); ++i) {
+      const reference::Tensor& x = first[call].observed[i];
+      const reference::Tensor& y = second[call].observed[i];
+      REQUIRE((x.dtype == y.dtype && x.shape() == y.shape()));
+      REQUIRE_MESSAGE(
+          std::ranges::equal(x.elements(), y.elements(), [&](auto p, auto q) { return overlap(x.dtype, p, q); }),
+          "call ", call + 1, ", output ", i);
+    }
+  }
+}
+
+/// The type of the last node's first result.
+std::string last_type(const std::string& body) {
+  const Graph graph = parse(body + "return\n").graph;
+  return print_type(graph, graph[graph.body.nodes.back().results.front()].type);
+}
+
+/// The first output in each call, which must be exact.
+std::vector<std::vector<double>> results(const Case& test) {
+  std::vector<std::vector<double>> all;
+  for (const reference::Expectation& call : reference::expect(test, {})) {
+    all.emplace_back();
+    for (const Number& element : reference::sample(call.observed.at(0)).elements())
+      all.back().push_back(element.real());
+  }
+  return all;
+}
+
+TEST_CASE("generated cases mean the same in ONNX, and survive its bytes and their own text") {
+  for (uint64_t index = 0; index < 150; ++index) {
+    const Case test = generated(index, 6, {.onnx = true});
+    INFO(index, "\n", print_graph(test.graph));
+    const Case translated = onnx::translated(test);
+    require_same_meaning(test, translated);
+    const Case imported = reimported(test);
+    require_same_meaning(test, imported);
+    for (const Case* each : {&translated, &imported})
+      REQUIRE(print_case(parse_case(print_case(*each))) == print_case(*each));
+    REQUIRE(node_names(reimported(imported)) == node_names(imported));
+  }
+}
+
+TEST_CASE("shapes that are computed in tensors stay symbolic") {
+  CHECK(last_type(R"(size n in 1..
+input x: f32[n, 2, 6]
+buffer first: i64[1] holding [0] = 0
+buffer two: i64[1] holding [2] = 2
+buffer rest: i64[1] holding [6] = 6
+shape = onnx.Shape(x)
+rows = onnx.Gather(shape, first)
+doubled = onnx.Mul(rows, two)
+wanted = onnx.Concat(doubled, rest, axis=0)
+y = onnx.Reshape(x, wanted)
+again = onnx.Shape(y)
+z = onnx.ConstantOfShape(again)
+)") == "f32[2 * n, 6]");
+}
+
+TEST_CASE("shapes and bounds may depend on data") {
+  const Case test = parse(R"(input x: f32[2, 3]
+input shape: i64[2]
+input start: i64[1]
+input end: i64[1]
+y = onnx.Reshape(x, shape)
+z = onnx.Slice(y, start, end)
+return z
+call
+  x = [0, 1, 2, 3, 4, 5]
+  shape = [-1, 2]
+  start = -2
+  end = 9
+call
+  x = [0, 1, 2, 3, 4, 5]
+  shape = [0, -1]
+  start = 0
+  end = -1
+)");
+  CHECK(results(test) == std::vector<std::vector<double>>{{2, 3, 4, 5}, {0, 1, 2}});
+}
+
+TEST_CASE("a symbolic size of 1 broadcasts, and no other does") {
+  const std::string graph = "size n\nsize m\ninput x: f32[n]\ninput y: f32[m]\nz = onnx.Add(x, y)\nreturn z\n";
+  CHECK(results(parse(graph + "call n=1, m=2\nx = 5\ny = [1, 2]\ncall n=1, m=0\nx = 5\ny = []\n")) ==
+        std::vector<std::vector<double>>{{6, 7}, {}});
+  CHECK(complaint([&] { results(parse(graph + "call n=3, m=2\nx = 5\ny = 1\n")); }).find("broadcast") !=
+        std::string::npos);
+}
+
+TEST_CASE("branches and counted loops export and import") {
+  const Case test = parse(R"(size n in 1..
+input x: f32[n]
+input flag: bool[]
+y = loop(n, [x]) as i, sum {
+  next = add(sum, i)
+  yield next
+}
+z = if(flag) {
+  yield y
+} else {
+  negated = neg(y)
+  yield negated
+}
+return z
+call n=3
+  x = [1, 2, 3]
+  flag = true
+call n=2
+  x = 1
+  flag = false
+)");
+  const Case imported = reimported(test);
+  CHECK(results(imported) == std::vector<std::vector<double>>{{4, 5, 6}, {-2, -2}});
+  CHECK(node_names(reimported(imported)) == node_names(imported));
+}
+
+TEST_CASE("what the reference does not define stays opaque, with its attributes") {
+  const Case test = parse(R"(input x: f32[2]
+a = onnx.Relu(x, slope=0.5) @14 : f32[2]
+b, c = onnx.Mystery(a, none, x, names=["p", "q"]) @1 "com.example" omitting 1 : f32[2], i64[]
+return b, c
+call
+  x = 1
+)");
+  CHECK(std::ranges::all_of(test.graph.body.nodes, [](const Node& node) { return node.opaque.has_value(); }));
+  CHECK(print_graph(reimported(test).graph)
+            .find(R"((v0, none, x0, names=["p", "q"]) @1 "com.example" omitting 1 : f32[2], i64[])") !=
+        std::string::npos);
+}
+
+TEST_CASE("ONNX's rules are enforced") {
+  const auto refusal = [](const std::string& body) { return complaint([&] { parse(body); }); };
+  CHECK(refusal("input x: f32[2]\ninput y: f64[2]\nz = onnx.Add(x, y)\nreturn z\n") ==
+        "t.sf:4: onnx.Add: input 1 must be f32, not f64");
+  CHECK(refusal("input x: i64[1] holding [2]\nreturn x\ncall\nx = 3\n") ==
+        "t.sf:4: x must have the elements that its declaration gives");
+  CHECK_THROWS_AS(onnx::export_model(parse("input x: f32[2]\nadd_(x, 1)\nreturn x\n")), Unsupported);
+}
+
+}  // namespace
+}  // namespace shapefuzz
