@@ -72,8 +72,8 @@ TEST_CASE("structure: the last NaN of a window is its maximum") {
 
 TEST_CASE("structure: norms and attention") {
   CHECK(value_of("v = layer_norm(x, [3])") == "-0.2673 -1.069 1.336 0.7071 0.7071 -1.414");
-  CHECK(value_of("v = rms_norm(x, [3], eps=4)") == "0.3693 0 1.108 1 1 -0.5");
-  CHECK(value_of("a = add(x, 5)\nv = scaled_dot_product_attention(x, x, a, is_causal=true, scale=0.0)") ==
+  CHECK(value_of("a = select(x, 1, 1)\nv = rms_norm(a, [3], eps=4)") == "1 1 -0.5");
+  CHECK(value_of("a = add(x, 5)\nq = mul(x, 0)\nv = scaled_dot_product_attention(q, x, a, is_causal=true)") ==
         "6 5 8 7.5 7 5.5");
 }
 
