@@ -6,29 +6,28 @@ namespace {
 
 using Op = const Backward&;
 
-/// The gradient of each element's loss before it is weighted and reduced.
-Term per_element(Op op) {
-  const Term g = op.text(3) == "mean" ? op.g() / product(op.dims(0)) : op.g();
-  return op.has(2) ? g * op.term(2) : g;
+/// Gives an operand its gradient, from the slope of each element's loss before that is weighted and reduced.
+void give(Op op, int param, const Term& slope) {
+  Term gradient = op.g() * slope;
+  if (op.has(2)) gradient = gradient * op.term(2);
+  if (op.text(3) == "mean") gradient = gradient / product(op.dims(0));
+  op.give(param, loosely_where_finite(gradient, op.term(0)));
 }
 
 void binary_cross_entropy(Op op) {
   constexpr double least_variance = 1e-12F;  // An f32 constant, even for f64.
-  const Term g = per_element(op);
   const Term x = op.x();
-  if (op.wants(0)) op.give(0, loosely(g * (x - op.y()) / ((1 - x) * x)("clamp", least_variance)));
-  if (op.wants(1)) op.give(1, loosely(-g * x("logit")));
+  if (op.wants(0)) give(op, 0, (x - op.y()) / ((1 - x) * x)("clamp", least_variance));
+  if (op.wants(1)) give(op, 1, -x("logit"));
 }
 
 void binary_cross_entropy_with_logits(Op op) {
-  const Term g = per_element(op);
   const Term x = op.term(0);
   const Term target = op.term(1);
   const Term positive = op.has(4) ? op.term(4) * target : target;
   const Term share = op.has(4) ? (positive + 1 - target) * x("sigmoid") : x("sigmoid");
-  if (op.wants(0)) op.give(0, loosely_where_finite(g * (share - positive), x));
-  if (!op.wants(1)) return;
-  op.give(1, loosely_where_finite(g * (op.has(4) ? (-x)("logsigmoid") - (op.term(4) * x("logsigmoid")) : -x), x));
+  if (op.wants(0)) give(op, 0, share - positive);
+  if (op.wants(1)) give(op, 1, op.has(4) ? (-x)("logsigmoid") - (op.term(4) * x("logsigmoid")) : -x);
 }
 
 }  // namespace

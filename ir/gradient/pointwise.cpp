@@ -185,6 +185,7 @@ void add_pointwise(Rules& table) {
                                [](Op op) { return where(op.term(0), 0, op.g()); }}));
   table.add("masked_fill", partials({[](Op op) { return where(op.term(1), 0, op.g()); }}));
   table.add("clamp", partials({inside_bounds, below_bounds, above_bounds}));
+  table.add("either", partials({same}));
   table.add("loose_gradient", partials({[](Op op) { return loosely_where_finite(op.g(), op.x()); }}));
   table.add("copy", partials({zero, same}));
 }

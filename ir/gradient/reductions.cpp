@@ -41,7 +41,7 @@ Term prod(Op op) {
   const Term zeros = op.x()("eq", 0);
   const Term factors = where(zeros, 1, op.x());
   const Term others = kept(op, op.g() * factors("prod", op.operand(1), op.operand(2))) / factors;
-  return loosely_where_finite(where(sum_along(op, zeros)("eq", zeros), others, 0), op.x());
+  return loosely_where_finite(where(sum_along(op, zeros)("eq", zeros), others, 0), op.x() + others);
 }
 
 /// For each element, the sum of it and those after it.
@@ -59,7 +59,8 @@ Term cumprod(Op op) {
   const Term first_zero = zeros("logical_and", zeros_so_far("eq", 1));
   const Term before = sum_to_the_end(op, op.g() * op.result()) / op.x();
   const Term at = sum_to_the_end(op, op.g() * where(first_zero, 1, op.x())("cumprod", op.operand(1)));
-  return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)), op.x());
+  return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)),
+                              sum_along(op, op.g() * op.result()));
 }
 
 Term through_variance(Op op, const Term& g) {
@@ -93,7 +94,7 @@ Term vector_norm(Op op) {
     const Term scale = order < 1 ? g * norm("pow", 1 - order) : g / norm("pow", order - 1);
     return where(x("eq", 0), 0, x("sign") * x("abs")("pow", order - 1) * scale);
   };
-  return loosely_where_finite(gradient(), x + norm);
+  return loosely_where_finite(gradient(), x + norm + g);
 }
 
 Term sort(Op op) { return zeros_like(op.g())("scatter_add", op.operand(1), op.result(1), op.g()); }

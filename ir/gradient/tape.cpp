@@ -22,6 +22,13 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> constant_
     {"instance_norm", "running_var"},
 }};
 
+/// Whether the op adds up many terms, and so may have wider bounds than the steps of its expansion.
+bool may_round_its_own_way(const Node& node) {
+  const Family family = node.op->family;
+  return node.op->composite && node.sizes.empty() &&
+         (family == Family::reduction || family == Family::linear_algebra || family == Family::network);
+}
+
 /// Whether PyTorch may have a backward kernel for the op, which need not follow the steps of its expansion.
 bool has_own_formula(const Node& node) {
   const Family family = node.op->family;
@@ -106,6 +113,12 @@ void Tape::loosen_gradients(Node& node) {
   infer(*graph_, node);
 }
 
+void Tape::allow_own_rounding(Node node, std::vector<Term>& results) {
+  const std::vector<Term> own = builder_.add(std::move(node));
+  for (size_t i = 0; i < results.size(); ++i)
+    if (tracks(results[i].id())) results[i] = emit(make_node("either", {results[i], own[i]})).front();
+}
+
 void Tape::refuse_constants(const Node& node) const {
   for (const auto& [op, name] : constant_parameters) {
     if (node.op->name != op) continue;
@@ -121,7 +134,6 @@ std::vector<Term> Tape::emit(Node node) {
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
   on_path &= node.op->name != "detach";
   if (on_path) refuse_constants(node);
-  on_path &= node.op->name != "detach";
   if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
     infer(*graph_, node);
     if (node.expansion && !is_expansion_ && has_own_formula(node)) loosen_gradients(node);
@@ -136,6 +148,7 @@ std::vector<Term> Tape::emit(Node node) {
       latest_sizes_.clear();
       for (const ValueId size : node.sizes) latest_sizes_.push_back(steps.copies_.at(size));
       tracked_ = std::move(steps.tracked_);
+      if (!is_expansion_ && may_round_its_own_way(node)) allow_own_rounding(std::move(node), results);
       return results;
     }
   }

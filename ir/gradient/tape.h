@@ -33,6 +33,7 @@ class Tape {
   std::vector<Term> compute(const Node& original);
   std::vector<Term> emit(Node node);
   void loosen_gradients(Node& node);
+  void allow_own_rounding(Node node, std::vector<Term>& results);
   void refuse_constants(const Node& node) const;
   std::vector<Term> unroll(const Node& loop);
   std::vector<Term> copy_branches(const Node& branch);

@@ -38,6 +38,13 @@ TEST_CASE("gradients follow an op's options, and products with a zero among thei
   CHECK_THROWS_AS(gradient_of("t = argmax(x, 1)\nw = sum(x, 0)\nv = nll_loss(x, t, w)"), Unsupported);
 }
 
+TEST_CASE("the backward pass sees an op's own bounds, not only those of its expansion") {
+  // A running mean need not come out as exactly zero, and the gradient of its square shows what it was.
+  const Case test =
+      parse("input x: f32[4] requires_grad\nv, m = var_mean(x)\ns = mul(m, m)\nreturn s\ncall\nx = [1, 2, 4, -7]");
+  CHECK(reference::expect(test, {})[0].observed[1].elements()[0].real().contains(1e-9));
+}
+
 TEST_CASE("gradients pass through writes to views, branches and loops") {
   CHECK(gradient_of("v = clone(x)\nrow = select(v, 0, 1)\nmul_(row, 10)") == Values{1, 2, 30, 10});
   CHECK(gradient_of("c = clone(x)\nv = transpose(c, 0, 1)\nadd_(c, x)") == Values{2, 6, 4, 2});
