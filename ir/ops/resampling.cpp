@@ -21,6 +21,9 @@ Term cubic(const Term& distance) {
   return where(d("le", 1), inner, outer);
 }
 
+/// The product of the weights along `axes` axes. Kernels may instead blend along one axis after the other.
+Term joint(const Term& weight, int axes) { return axes > 1 ? weight("approximate") : weight; }
+
 namespace resize {
 
 enum Parameter : uint8_t { input, size, scale_factor, mode, align_corners, recompute_scale_factor };
@@ -123,7 +126,7 @@ void infer(Inference& in) {
     const Taps taps = Taps::across(count, [&](int axis) {
       return blended(in.builder(), axes[axis], is_set(in, align_corners), is_linear, x.dtype());
     });
-    in.result(taps.unflattened((taps.read(x) * *taps.weight)("sum", -2)), false);
+    in.result(taps.unflattened((taps.read(x) * joint(*taps.weight, count))("sum", -2)), false);
     return;
   }
   if (how != "nearest" && how != "nearest-exact" && how != "area")
@@ -222,7 +225,8 @@ void infer(Inference& in) {
   }
   const Dims tap_dims = spliced(place.dims(), 1, 1, {x.dim(1)});
   const Term index = place("flatten", 2).expand({x.dim(0), x.dim(1), product(trailing(tap_dims, count + 1))});
-  const Term taps = where(inside, x("flatten", 2)("gather", 2, index).reshape(tap_dims), 0) * weight;
+  const Term taps = where(inside, x("flatten", 2)("gather", 2, index).reshape(tap_dims), 0) *
+                    (in.text(mode) == "nearest" ? weight : joint(weight, count));
   in.result(running_sum(taps("flatten", 2, -2), 2).reshape(joined(leading(x.dims(), 2), outputs)), true);
 }
 

@@ -95,9 +95,7 @@ class Reduction {
 
   Element sum(const Elements& terms) const {
     if (!is_float(dtype_)) return fold_integers(terms, [&](Range a, Range b) { return integers_.add(a, b); });
-    Sum sum(dtype_);
-    for (const Element& term : terms) sum.add(term.real());
-    return sum.total();
+    return total<Sum>(terms);
   }
 
   Element mean(const Elements& terms) const {
@@ -110,11 +108,7 @@ class Reduction {
 
   Element prod(const Elements& terms) const {
     if (!is_float(dtype_)) return fold_integers(terms, [&](Range a, Range b) { return integers_.mul(a, b); });
-    const Interval product = fold_reals(terms, [&](Interval a, Interval b) { return reals_.mul(a, b); });
-    if (terms.size() <= 2 || product.is_point() || !product.is_finite()) return product;
-    // Another order rounds at other steps.
-    return reals_.widen(product, 0,
-                        std::ldexp(product.magnitude() * static_cast<double>(terms.size()), -info(dtype_).precision));
+    return total<Product>(terms);
   }
 
   Element amax(const Elements& terms) const {
@@ -126,6 +120,13 @@ class Reduction {
   }
 
  private:
+  template <class Accumulator>
+  Interval total(const Elements& terms) const {
+    Accumulator accumulator(dtype_);
+    for (const Element& term : terms) accumulator.add(term.real());
+    return accumulator.total();
+  }
+
   template <class Set, class Step>
   static Set fold(const Elements& terms, Set (Element::*set)() const, Step step) {
     Set total = (terms.front().*set)();

@@ -55,6 +55,15 @@ TEST_CASE("structure: any of several plain stores to one element may win") {
   CHECK(value_of("z = mul(i, 0)\ns = add(i, 5)\nv = scatter(i, 0, z, s)") == "5..7 0");
 }
 
+TEST_CASE("structure: a scattered product may overflow in another order") {
+  const Case test = parse(
+      "input x: f32[3]\ninput i: i64[3]\nv = scatter_reduce(x, 0, i, x, \"prod\", false)\nreturn v\n"
+      "call\nx = [0.25, 2e38, 4]\ni = 0");
+  const Interval product = expect(test, {}).back().observed[0].elements()[0].real();
+  CHECK(product.contains(2e38F));
+  CHECK(product.contains(INFINITY));
+}
+
 TEST_CASE("structure: windows") {
   CHECK(value_of("v = conv1d(x, x, padding=1)") == "8 46 8");
   CHECK(value_of("w = reshape(x, [2, 1, 3])\nv = conv_transpose1d(x, w, stride=2, padding=1)") == "16 11 16 -13 -8");
@@ -62,6 +71,12 @@ TEST_CASE("structure: windows") {
   CHECK(value_of("v = avg_pool1d(x, 2, padding=1, count_include_pad=false)") == "1 1.5 4 1");
   CHECK(value_of("v = adaptive_avg_pool1d(x, 2)") == "0.5 1.5 4 1");
   CHECK(value_of("v = interpolate(x, 6, mode=\"linear\")") == "1 0.75 0.25 0.75 2.25 3 4 4 4 2.5 -0.5 -2");
+}
+
+TEST_CASE("structure: a convolution in bf16 may flush subnormals") {
+  const Case test =
+      parse("input x: bf16[1, 1]\ninput w: bf16[1, 1, 1]\nv = conv1d(x, w)\nreturn v\ncall\nx = 3e-39\nw = 1");
+  CHECK(expect(test, {}).back().observed[0].elements()[0].real().contains(0));
 }
 
 TEST_CASE("structure: the last NaN of a window is its maximum") {
