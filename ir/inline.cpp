@@ -39,6 +39,10 @@ void append(Graph& graph, Node node, const Keep& keep, std::vector<Node>& nodes)
   for (const Node& step : node.expansion->nodes) append(graph, step, keep, nodes);
   for (size_t i = 0; i < node.results.size(); ++i) {
     ValueId output = node.expansion->outputs[i];
+    if (!graph[output].type.is_tensor) {  // A number has no carrier, so the last step, an `item`, gives it directly.
+      nodes.back().results = {node.results[i]};
+      continue;
+    }
     // Later nodes may rely on a layout that the op promises and its last step does not.
     if (graph[node.results[i]].contiguous && !graph[output].contiguous)
       output = Builder(graph, nodes)("contiguous", {output}).id();

@@ -48,6 +48,13 @@ void loop(Inference& in) {
 
 void condition(Inference& in) { in.result(Type::scalar(DType::boolean)); }
 
+/// Python's arithmetic on floats. That on integers is an Expr.
+void arithmetic(Inference& in) {
+  const std::string_view op = in.node().op->name.substr(std::string_view("number_").size());
+  if (op != "div" && !is_float(in.dtype(0)) && !is_float(in.dtype(1))) invalid("needs a float among its operands");
+  in.result(in.builder().full({}, in.operand(0), DType::f64)(op, in.operand(1))("item"));
+}
+
 void detach(Inference& in) { in.alias(Aliasing::view, in.term(0)("alias")); }
 
 void approximate(Inference& in) { in.result(in.term(0)); }
@@ -82,6 +89,12 @@ std::vector<OpRecord> control() {
     return composite(family, name, std::move(params), infer, dtypes, plain,
                      {.function = "{0}.clone()", .method = false});
   };
+  const auto on_floats = [&](std::string_view name, const char* pattern) {
+    OpRecord record = comparison(name, pattern);
+    record.infer = arithmetic;
+    record.composite = true;
+    return record;
+  };
   return {
       {.name = "if", .family = family, .params = {value("condition")}, .infer = branch, .regions = 2},
       {.name = "cond", .family = family, .params = {value("condition")}, .infer = cond, .regions = 2},
@@ -89,6 +102,10 @@ std::vector<OpRecord> control() {
       comparison("number_eq", "{0} == {1}"),
       comparison("number_lt", "{0} < {1}"),
       comparison("number_le", "{0} <= {1}"),
+      on_floats("number_add", "{0} + {1}"),
+      on_floats("number_sub", "{0} - {1}"),
+      on_floats("number_mul", "{0} * {1}"),
+      on_floats("number_div", "{0} / {1}"),
       {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
       // Gradients use these five where PyTorch promises no one subgradient, formula or order of addition.
       slack("either", {tensor(), tensor("other")}, either, dtypes::all),

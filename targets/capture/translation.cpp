@@ -169,7 +169,7 @@ TorchCall Translation::call_of(const Json& step) const {
 void Translation::translate(const Json& steps, std::vector<Node>& nodes) {
   for (const Json& step : steps) {
     if (step.contains("compute")) {
-      compute(step);
+      compute(step, nodes);
     } else if (step.contains("regions")) {
       branch(step, nodes);
     } else if (const TorchCall call = call_of(step); !add_known(step, call, nodes)) {
@@ -181,7 +181,7 @@ void Translation::translate(const Json& steps, std::vector<Node>& nodes) {
   }
 }
 
-void Translation::compute(const Json& step) {
+void Translation::compute(const Json& step, std::vector<Node>& nodes) {
   using Arithmetic = Expr (*)(const Expr&, const Expr&);
   static const std::map<std::string, Arithmetic> arithmetic{
       {"add", [](const Expr& a, const Expr& b) { return a + b; }},
@@ -193,12 +193,19 @@ void Translation::compute(const Json& step) {
       {"max", [](const Expr& a, const Expr& b) { return max(a, b); }}};
   const Operand left = operand(step.at("operands").at(0));
   const Operand right = operand(step.at("operands").at(1));
-  Operand& result = values_.at(step.at("results").at(0));
-  if (!right.is<Expr>() || left.is<std::string>()) invalid("an integer does not fit in 64 bits");
-  if (step.at("compute") == "size")
-    result = graph()[left.as<ValueId>()].type.dims.at(right.as<Expr>().evaluate({}));
+  const std::string name = step.at("compute");
+  const size_t value = step.at("results").at(0);
+  if (left.is<std::string>() || right.is<std::string>()) invalid("an integer does not fit in 64 bits");
+  bool symbolic = false;
+  for_each_use(OperandList{left, right}, [&](ValueId) { symbolic = true; });
+  if (name == "size")
+    values_[value] = graph()[left.as<ValueId>()].type.dims.at(right.as<Expr>().evaluate({}));
+  else if (!is_float(dtype_of(declared(value))))
+    values_[value] = arithmetic.at(name)(left.as<Expr>(), right.as<Expr>());
+  else if (symbolic)
+    values_[value] = Builder(graph(), nodes)(name == "truediv" ? "number_div" : "number_" + name, {left, right});
   else
-    result = arithmetic.at(step.at("compute"))(left.as<Expr>(), right.as<Expr>());
+    values_[value] = literal(runs_.front()->at("seen").at(value).at("number"));
 }
 
 void Translation::branch(const Json& step, std::vector<Node>& nodes) {

@@ -2,7 +2,7 @@
 //
 // A run, as targets/workers/torch_capture writes it, has a `program` that holds no sizes and `seen`, which holds them:
 // - `program.values` and `seen` describe each tensor and number. An operand names one as `{"value": INDEX}`.
-// - Each of `program.steps` is integer arithmetic (`compute`), a `torch.cond` (`regions`) or a call. A call may hold
+// - Each of `program.steps` is Python arithmetic (`compute`), a `torch.cond` (`regions`) or a call. A call may hold
 //   the `inner` steps that implement it.
 #pragma once
 
@@ -53,7 +53,7 @@ class Translation {
   TorchCall call_of(const Json& step) const;
 
   void translate(const Json& steps, std::vector<Node>& nodes);
-  void compute(const Json& step);
+  void compute(const Json& step, std::vector<Node>& nodes);
   void branch(const Json& step, std::vector<Node>& nodes);
   bool add_known(const Json& step, const TorchCall& call, std::vector<Node>& nodes);
   void add_opaque(const Json& step, const TorchCall& call, std::vector<Node>& nodes);

@@ -11,6 +11,7 @@ import os
 import re
 import signal
 import sys
+import tempfile
 from typing import Any, BinaryIO
 
 import torch
@@ -60,6 +61,8 @@ def run(request: Json, out: BinaryIO, backend: str) -> None:
     function = case.model
     if backend:
         reset_compiler()
+        # What one case compiled must not decide the verdict of the next. The folder goes with this worker's TMPDIR.
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.mkdtemp()
         # Past its limit on recompiles Dynamo silently runs eager, which would look like a pass.
         torch._dynamo.config.cache_size_limit = max(torch._dynamo.config.cache_size_limit, len(calls))
         function = torch.compile(function, **{**options, "backend": eval(backend)})

@@ -69,7 +69,7 @@ def test_the_reference_bounds_what_eager_does_with_the_users_code():
         case("aliased", "lambda a, b: (a.mul_(2), b[0])", "[(t, t.t()[1:]) for t in [torch.randn(3, 4)]]"),
         case(
             "nested",
-            "lambda batch, *, k, scale: {'a': batch['x'][:k] * scale, 'b': [batch['y'][0] + k, None]}",
+            "lambda batch, *, k, scale: {'a': batch['x'][:k] * (scale + 0.1), 'b': [batch['y'][0] + k, None]}",
             "[dict(batch={'x': torch.randn(n), 'y': (torch.randn(2),)}, k=n - 1, scale=n / 2) for n in (3, 4)]",
         ),
     ]
@@ -81,13 +81,14 @@ def test_the_reference_bounds_what_eager_does_with_the_users_code():
 
 def test_capture_keeps_sizes_symbolic_and_ops_as_written():
     one_shape = "[(torch.randn(3, 4, 6),)]"
-    labels, filled, branch, noisy, probed, looped, opaque = first_graphs(
+    labels, filled, branch, noisy, probed, looped, scaled, opaque = first_graphs(
         case("labels", "lambda a, b: F.one_hot(torch.cat([a, b]), 9)", "[(torch.arange(3), torch.arange(4))]"),
         case("filled", "lambda x: x.new_full((len(x), min((x > 0).sum().item() + 2, 16)), 7)"),
         case("branch", "lambda x: torch.cond(x.sum() > 0, torch.sin, torch.cos, (x,))"),
         case("noisy", "nn.Dropout()"),
         case("probed", "nn.Linear(6, 2)", one_shape),
         case("looped", "lambda x: sum(x[i] for i in range(len(x)))", one_shape),
+        case("scaled", "lambda x, k: x * (1 - k) + len(x) / 2", "[(torch.ones(n), n / 8) for n in (2, 3)]"),
         case("opaque", "lambda x: torch.special.bessel_j0(x) + 1"),
     )
     assert re.search(r"one_hot\(v0, num_classes=9\).* : i64\[s0 \+ s1, 9\]", labels["graph"])
@@ -97,6 +98,7 @@ def test_capture_keeps_sizes_symbolic_and_ops_as_written():
     assert "input x1: f32[s0, s1, s2]" in noisy["graph"] and "mul(x0, " in noisy["graph"]
     assert "input x0: f32[s0, s1, 6]" in probed["graph"] and len(probed["state"]) == 2
     assert "input x0: f32[3, s0, s1]" in looped["graph"]
+    assert "number_sub(1, x1)" in scaled["graph"] and "number_div(s0, 2)" in scaled["graph"]
     assert "aten.special_bessel_j0(x0) : f32[s0, s1, s2]" in opaque["graph"]
 
 
@@ -169,7 +171,7 @@ def test_only_dynamo_may_decline_a_data_dependent_shape():
     assert [outcome["verdict"] for outcome in found.values()] == ["crash", "pass", "unsupported"]
 
 
-def test_an_export_is_captured_with_its_state_and_keywords():
+def test_the_cpu_target_runs_what_was_captured():
     script = f"""{IMPORTS}
 class Model(nn.Linear):
     def forward(self, x, *, shift):
@@ -179,8 +181,10 @@ program = torch.export.export(Model(3, 2), (torch.randn(4, 6),), {{"shift": torc
 torch.export.save(program, "model.pt2")
 """
     assert status_of(TORCH_PYTHON, "-c", script) == 0
-    found = outcomes("model.pt2", write("broken.pt2", "not a zip"), *on("cpu"), status=2)
+    scaled = case("scaled", "lambda x, k: x * (1 - k)", "[(torch.ones(2), k) for k in (0.25, 3.0)]")
+    found = outcomes("model.pt2", scaled, write("broken.pt2", "not a zip"), *on("cpu"), status=2)
     assert (found["model"]["verdict"], found["model"]["elements"]["tight"]) == ("pass", 14)
+    assert (found["scaled"]["verdict"], found["scaled"]["calls"]) == ("pass", 2)
     assert found["broken"]["verdict"] == "invalid"
 
 

@@ -1,6 +1,6 @@
 """Python numbers that remember where they came from.
 
-They are real ints and floats, so all code takes them. What the trace cannot follow, such as `range(n)` or `n / 2`,
+They are real ints and floats, so all code takes them. What the trace cannot follow, such as `range(n)` or `n ** 2`,
 gives a plain number. The trace then differs from that of a call with another `n`, which is how the loss is noticed.
 """
 
@@ -13,14 +13,19 @@ from typing import Any, Protocol
 
 import torch
 
+REAL_OPERATORS = ("add", "sub", "mul", "truediv")
+
 
 class Origin(Protocol):
-    def compute(self, name: str, operands: tuple[Any, ...], value: int) -> Size: ...
+    def compute(self, name: str, operands: tuple[Any, ...], value: float) -> Any: ...
 
 
 class Symbol:
     origin: Origin
     id: int
+
+    def __neg__(self) -> Any:
+        return traced("mul", operator.mul, self, -1)
 
     def __deepcopy__(self, memo: Any) -> Symbol:
         return self
@@ -31,25 +36,28 @@ class Real(Symbol, float):
 
 
 class Size(Symbol, int):
-    def __neg__(self) -> int:
-        return 0 - self
+    pass
 
 
-def traced(name: str, function: Callable[[int, int], int], left: Any, right: Any) -> Any:
-    if not isinstance(left, int) or not isinstance(right, int):
+def traced(name: str, function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if not isinstance(left, (int, float)) or not isinstance(right, (int, float)):
         return NotImplemented
-    origin = (left if isinstance(left, Size) else right).origin  # type: ignore[attr-defined]
-    operands = tuple(x if isinstance(x, Size) else int(x) for x in (left, right))
-    return origin.compute(name, operands, function(int(left), int(right)))
+    plain = [float(x) if isinstance(x, float) else int(x) for x in (left, right)]
+    value = function(*plain)
+    if isinstance(value, float) and name not in REAL_OPERATORS:
+        return value
+    symbols = [x for x in (left, right) if isinstance(x, Symbol)]
+    operands = tuple(x if isinstance(x, Symbol) else number for x, number in zip((left, right), plain, strict=True))
+    return symbols[0].origin.compute(name, operands, value)
 
 
 def add_operator(name: str) -> None:
     function = getattr(operator, name)
-    setattr(Size, f"__{name}__", lambda self, other: traced(name, function, self, other))
-    setattr(Size, f"__r{name}__", lambda self, other: traced(name, function, other, self))
+    setattr(Symbol, f"__{name}__", lambda self, other: traced(name, function, self, other))
+    setattr(Symbol, f"__r{name}__", lambda self, other: traced(name, function, other, self))
 
 
-for operator_name in ("add", "sub", "mul", "floordiv", "mod"):
+for operator_name in (*REAL_OPERATORS, "floordiv", "mod"):
     add_operator(operator_name)
 
 

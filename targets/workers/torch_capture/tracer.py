@@ -22,7 +22,6 @@ from wire import Json
 from .idioms import IDIOMS, INDEXING, op_name
 from .python_case import Call, PythonCase, arguments_of, asks_for_backward, leaves, tensors_in
 from .signatures import readings
-from .symbols import Size
 from .values import Archive, Values
 
 Args = tuple[Any, ...]
@@ -141,7 +140,7 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         return self.leaf(function, name, args, kwargs)
 
     def measure(self, name: str, input: torch.Tensor, dim: int | None = None) -> Any:
-        def length(axis: int) -> Size:
+        def length(axis: int) -> Any:
             value = input.shape[axis]
             return self.compute("size", (input, int(axis) % input.dim()), value)
 

@@ -122,11 +122,11 @@ class Values:
         made.origin, made.id = self, self.add(value, role)
         return made
 
-    def compute(self, name: str, operands: tuple[Any, ...], value: int) -> Size:
+    def compute(self, name: str, operands: tuple[Any, ...], value: float) -> Any:
         arguments = [self.operand(operand) for operand in operands]
-        size: Size = self.symbol(value)
-        self.steps.append({"compute": name, "operands": arguments, "results": [size.id]})
-        return size
+        symbol = self.symbol(value)
+        self.steps.append({"compute": name, "operands": arguments, "results": [symbol.id]})
+        return symbol
 
     def operand(self, value: Any) -> Any:
         known = self.number_of(value) if isinstance(value, torch.Tensor) else self.find(value)
