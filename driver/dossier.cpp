@@ -26,10 +26,9 @@ void write_repro(const reports::Repro& repro, const fs::path& folder) {
 
 /// Runs a repro as a user would, but with caches that only other repros have touched.
 bool recurs(const reports::Repro& repro, const Outcome& outcome, const targets::Target& target, const fs::path& folder,
-            const std::stop_token& stop) {
+            const fs::path& caches, const std::stop_token& stop) {
   constexpr targets::Seconds startup(300);
   write_repro(repro, folder);
-  const fs::path caches = target.scratch() / "fresh";
   fs::create_directories(caches);
   const bool is_python = repro.file_name.ends_with(".py");
   const targets::Command command{
@@ -108,7 +107,9 @@ corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimi
       if (shown == &whole && print_case(whole.test) == print_case(reduced.test)) break;
       save_case(target.configured(shown->test), folder / case_file);
       const reports::Repro repro = own_repro(*shown);
-      if (recurs(repro, shown->outcome, target, folder, stop)) return deliver(*shown, repro, Status::confirmed);
+      // What the reduced case compiled could hide a stale-cache bug from the original.
+      const fs::path caches = target.scratch() / (shown == &whole ? "fresh-whole" : "fresh");
+      if (recurs(repro, shown->outcome, target, folder, caches, stop)) return deliver(*shown, repro, Status::confirmed);
     }
     if (recurs_after_predecessors(original, target, stop)) {
       fs::remove(folder / own_repro(whole).file_name);
