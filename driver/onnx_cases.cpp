@@ -27,7 +27,7 @@ Call stored(const fs::path& folder, size_t call, std::string_view kind) {
   return tensors;
 }
 
-/// Integers are 0 or 1, which nearly every index and mask may be.
+/// Integers are 0 or 1, which nearly every index and mask may be. Each row starts with 1, so no mask hides all of it.
 Call made_up_call(const onnx::Model& model, uint64_t attempt) {
   // Models often need a size of 1, or one that their strides divide.
   constexpr std::array<int64_t, 6> sizes{2, 3, 1, 8, 32, 64};
@@ -46,8 +46,9 @@ Call made_up_call(const onnx::Model& model, uint64_t attempt) {
     }
     const HostTensor tensor = HostTensor::zeros(*input.dtype, Layout::row_major(shape));
     tensor.layout.for_each_position([&](int64_t position) {
-      tensor.store(position, is_float(tensor.dtype) ? Number(static_cast<double>(random.between(-1000, 1000)) / 500)
-                                                    : Number(random.between(0, 1)));
+      tensor.store(position, is_float(tensor.dtype)
+                                 ? Number(static_cast<double>(random.between(-1000, 1000)) / 500)
+                                 : Number(random.between(shape.empty() || position % shape.back() != 0 ? 0 : 1, 1)));
     });
     call.emplace_back(tensor);
   }

@@ -154,7 +154,7 @@ void add_activations(Rules& rules) {
   add("Gelu", [](Site& op, const Term& x) { return x("gelu", op.choice("approximate", {"none", "tanh"})); });
   rules["Celu"].dtypes = {DType::f32};
   rules["Relu"] = unary("relu", signed_numbers, Nan::open);
-  rules["PRelu"] = {parametric_relu, wide_numbers, Nan::open};
+  rules["PRelu"] = {.expand = parametric_relu, .dtypes = wide_numbers, .nan = Nan::open, .since = 7};
   rules["Shrink"] = {shrink, dtypes::floats, Nan::open};
 }
 
