@@ -43,7 +43,8 @@ class Perturbation {
   void operator()(const Graph& graph, const Node& node, const Frame& frame) {
     restore();
     if (*first_) (*first_)(graph, node, frame);
-    if (!node.regions.empty() || !compounds(node)) return;
+    // ONNX models spell their norms out, so only their additions can keep a residual stream's bounds from growing.
+    if (!node.regions.empty() || !(compounds(node) || node.name() == "onnx.Add")) return;
     for_each_use(node, [&](ValueId id) {
       if (graph[id].type.is_tensor && is_float(graph[id].type.dtype)) pin(frame[id]);
     });

@@ -168,6 +168,15 @@ TEST_CASE("ONNX's rules are enforced") {
         "t.sf:4: onnx.Add: input 1 must be f32, not f64");
   CHECK(refusal("input x: i64[1] holding [2]\nreturn x\ncall\nx = 3\n") ==
         "t.sf:4: x must have the elements that its declaration gives");
+  // A reduction must not wander into any of these, which ATen's ops would take and a runtime rightly refuses.
+  for (const char* call : {"Clip(x, one)", "GatherElements(row, index)", "Slice(x, index, index)", "TopK(x, index)",
+                           "BatchNormalization(x, row, row, row, row)"})
+    CHECK_MESSAGE(
+        !refusal(
+             "input x: f32[2, 3]\ninput one: f32[1, 1]\ninput row: f32[1]\ninput index: i64[] holding [0]\ny = onnx." +
+             std::string(call) + "\nreturn y\n")
+             .empty(),
+        call);
   CHECK_THROWS_AS(onnx::export_model(parse("input x: f32[2]\nadd_(x, 1)\nreturn x\n")), Unsupported);
 }
 

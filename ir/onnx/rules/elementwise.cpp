@@ -104,7 +104,7 @@ Term cast(Site& op, DType target) {
 Term dropout(Site& op) {
   op.attribute("seed");
   op.attribute("ratio");
-  const bool training = op.has(2) && op.constants(2) != Shape{0};
+  const bool training = op.has(2) && op.size(2) != 0;
   const bool keeps_all = op.has(1) && op.knows(1) && op.reals(1) == std::vector{0.0};
   if (training && !keeps_all) throw Unsupported("its result is random");
   return op[0];

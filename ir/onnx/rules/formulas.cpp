@@ -73,6 +73,11 @@ Dims items_of(const Term& vector) {
   return items;
 }
 
+Term scalar(const Term& x) {
+  require_rank(x, 0, 1);
+  return x.reshape({});
+}
+
 Term along(const Term& vector, int axis, int rank) {
   if (product(vector.dims()) == 1) return scalar(vector);
   require_rank(vector, 1, 1);

@@ -39,6 +39,8 @@ Term sliced(const Term& x, int axis, const Term& start, const Term& end, int64_t
 
 Term slice(Site& op) {
   Term x = op[0];
+  for (const int bounds : {1, 2})
+    if (op.has(1)) require_rank(op[bounds], 1, 1);
   const bool known = !op.has(1) || (op.knows(1) && op.knows(2));
   const Dims starts = known ? op.sizes("starts", 1).value_or(Dims()) : Dims();
   const Dims ends = known ? op.sizes("ends", 2).value_or(Dims()) : Dims();

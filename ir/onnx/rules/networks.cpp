@@ -23,11 +23,17 @@ Moments moments_of(const Term& x, const std::vector<int>& axes) {
 
 Term inverse_deviation(Site& op, const Term& variance) { return (variance + op.real("epsilon", 1e-5))("rsqrt"); }
 
+Term per_channel(Site& op, int input, const Term& x) {
+  require_rank(op[input], 1, 1);
+  op.inference().require_equal(op[input].dim(0), x.dim(1), "there must be one element for each channel");
+  return along(op[input], 1, x.rank()).to(x.dtype());
+}
+
 /// With inputs 1 and 2 as the scale and the bias of each channel. Kernels fold the mean into the bias.
 Term channels_normalized(Site& op, const Term& x, const Moments& moments) {
-  const Term gain = inverse_deviation(op, moments.variance) * along(op[1], 1, x.rank()).to(x.dtype());
+  const Term gain = inverse_deviation(op, moments.variance) * per_channel(op, 1, x);
   const Term scaled = x * gain;
-  return scaled + (along(op[2], 1, x.rank()).to(x.dtype()) - (moments.mean * gain));
+  return scaled + (per_channel(op, 2, x) - (moments.mean * gain));
 }
 
 /// A norm computes in `stash_type`, and an implementation may do better.
@@ -72,9 +78,7 @@ Terms batch_norm(Site& op) {
   const Term x = op[0];
   require_rank(x, 2, limits::rank);
   const double momentum = op.real("momentum", 0.9);
-  if (!op.flag("training_mode"))
-    return {
-        channels_normalized(op, x, {along(op[3], 1, x.rank()).to(x.dtype()), along(op[4], 1, x.rank()).to(x.dtype())})};
+  if (!op.flag("training_mode")) return {channels_normalized(op, x, {per_channel(op, 3, x), per_channel(op, 4, x)})};
   std::vector<int> axes = axes_from(0, x.rank());
   axes.erase(axes.begin() + 1);
   const Moments moments = moments_of(x, axes);

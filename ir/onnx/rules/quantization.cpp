@@ -10,7 +10,7 @@ constexpr DTypeSet bytes{DType::u8, DType::i8};
 Term parameter_for(Site& op, const Term& x, const Term& parameter) {
   const int64_t axis = op.integer("axis", 1);
   const int64_t block = op.integer("block_size", 0);
-  if (product(parameter.dims()) == 1) return scalar(parameter);
+  if (product(parameter.dims()) == 1) return parameter.reshape({});
   const int wrapped = wrap_axis(axis, x.rank());
   if (block <= 0) return along(parameter, wrapped, x.rank());
   return parameter("index_select", wrapped, op.builder().arange(x.dim(wrapped))("floor_divide", block));

@@ -91,9 +91,7 @@ Rule normalization(Term (*formula)(Site&, const Term&, int)) {
 Rule scan(std::string_view aten, int identity) {
   const auto expand = [=](Site& op) {
     Term x = op[0];
-    const Shape given = op.constants(1);
-    if (given.size() != 1) invalid("takes one axis");
-    const int axis = wrap_axis(given[0], x.rank());
+    const int axis = wrap_axis(literal(op.size(1)), x.rank());
     const auto turned = [&](const Term& y) {
       return op.flag("reverse") ? y("flip", Operand::list(std::array{axis})) : y;
     };
@@ -110,6 +108,7 @@ Rule scan(std::string_view aten, int identity) {
 Terms top_k(Site& op) {
   const Term x = op[0];
   const int axis = op.axis("axis", -1, x.rank());
+  require_rank(op[1], 1, 1);
   const Expr count = op.knows(1) ? op.size(1) : items_of(scalar(op.indices(1))).front();
   if (!op.flag("sorted", true)) throw Unsupported("with sorted=0 the order of its results is open");
   op.inference().require_at_most(0, count, "k cannot be negative");

@@ -55,8 +55,8 @@ Terms broadcast(Site& op, Terms terms);
 Term vector_of(Builder& builder, const OperandList& elements, DType dtype);
 /// The elements of a vector of integers, each as a size that depends on data.
 Dims items_of(const Term& vector);
-/// The one element of `x`, at rank 0.
-inline Term scalar(const Term& x) { return x.reshape({}); }
+/// An input that must be a scalar, at rank 0. Runtimes also take a vector of one element.
+Term scalar(const Term& x);
 /// A vector laid along `axis` of a tensor of `rank`, or a single element.
 Term along(const Term& vector, int axis, int rank);
 inline Term joined(const Terms& parts, int axis) {

@@ -30,13 +30,16 @@ Term constant(Site& op) {
 }
 
 /// Sizes that are not known beforehand depend on data.
-Dims requested_dims(Site& op, int input) { return op.knows(input) ? op.sizes(input) : items_of(op.indices(input)); }
+Dims requested_dims(Site& op, int input) {
+  require_rank(op[input], 1, 1);
+  return op.knows(input) ? op.sizes(input) : items_of(op.indices(input));
+}
 
 Term dims_tensor(const Term& x) { return vector_of(x.builder(), {x.dims().begin(), x.dims().end()}, DType::i64); }
 
 Term constant_of_shape(Site& op) {
   const Operand* given = op.attribute("value");
-  const Term value = given != nullptr ? scalar(tensor_attribute(op, *given)) : op.builder().full({}, 0, DType::f32);
+  const Term value = given != nullptr ? tensor_attribute(op, *given).reshape({}) : op.builder().full({}, 0, DType::f32);
   const Dims dims = requested_dims(op, 0);
   for (const Expr& dim : dims) op.inference().require_at_most(0, dim, "a size cannot be negative");
   return value.expand(dims);

@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "ir/onnx/model.h"
+#include "ir/onnx/rules/rules.h"
 
 namespace shapefuzz::onnx {
 namespace {
-
-int64_t literal(const Expr& value) {
-  if (!value.constant()) throw Unsupported("an axis, a step or a count depends on a symbolic size");
-  return value.evaluate({});
-}
 
 template <class T>
 T only(const std::vector<T>& elements, int input) {
@@ -25,6 +21,11 @@ const T& expect(const Operand& given, std::string_view name, std::string_view wh
 }
 
 }  // namespace
+
+int64_t literal(const Expr& value) {
+  if (!value.constant()) throw Unsupported("an axis, a step or a count depends on a symbolic size");
+  return value.evaluate({});
+}
 
 int wrap_axis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) invalid("axis {} is out of range for rank {}", axis, rank);
@@ -68,14 +69,15 @@ const OperandList& Site::elements(int input) {
   return *in_->value(input).elements;
 }
 
-Dims Site::sizes(int input) {
+Dims Site::sizes(int input, int least_rank) {
+  require_rank((*this)[input], least_rank, 1);
   if (is_float((*this)[input].dtype())) invalid("input {} must hold integers", input);
   Dims all;
   for (const Operand& element : elements(input)) all.push_back(element.as<Expr>());
   return all;
 }
 
-Expr Site::size(int input) { return only(sizes(input), input); }
+Expr Site::size(int input) { return only(sizes(input, 0), input); }
 
 double Site::number(int input) { return only(reals(input), input); }
 
@@ -94,7 +96,7 @@ std::vector<double> Site::reals(int input) {
 }
 
 std::optional<Dims> Site::sizes(std::string_view attribute, int input) {
-  if (has(input)) return sizes(input);
+  if (has(input)) return sizes(input, call_->op_type == "Unsqueeze" ? 0 : 1);  // Exporters write that with a scalar.
   if (this->attribute(attribute) == nullptr) return std::nullopt;
   const Shape given = integers(attribute, {});
   return Dims(given.begin(), given.end());

@@ -30,7 +30,8 @@ class Site {
   Term indices(int input);
 
   bool knows(int input) { return graph()[(*this)[input].id()].elements != nullptr; }
-  Dims sizes(int input);
+  /// Of a vector, or with `least_rank` 0 also of a scalar.
+  Dims sizes(int input, int least_rank = 1);
   Shape constants(int input);
   /// These two are of an input with a single element.
   Expr size(int input);
@@ -68,6 +69,7 @@ class Site {
   std::vector<bool> read_;
 };
 
+int64_t literal(const Expr& value);
 int wrap_axis(int64_t axis, int rank);
 
 }  // namespace shapefuzz::onnx

@@ -172,6 +172,7 @@ Term correlated(const Term& x, const Term& weight, const Slides& slides, int64_t
   Term columns = moved(seen, -1, first_spatial).reshape({x.dim(0), groups, terms, positions});
   Term rows = weight.reshape({groups, filters, terms});
   if (bias) {
+    require_rank(*bias, 1, 1);
     // The bias is one more term of each sum, since a kernel may start from it.
     columns = padded(columns, 2, 0, 1, x.builder().full({}, 1, x.dtype()));
     rows = joined({rows, bias->reshape({groups, filters, 1})}, 2);
