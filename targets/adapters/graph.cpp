@@ -14,7 +14,9 @@ class Cpu final : public Target {
   bool takes_option(std::string_view key) const override { return is_cpu_option(key); }
   bool has_baseline() const override { return true; }
   Appetite appetite() const override {
-    return {.takes = compiler::can_lower, .options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}}};
+    // Our own passes are the same at each of LLVM's levels, and level 0 checks over twice as many cases.
+    return {.takes = compiler::can_lower,
+            .options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}, {"llvm_level", {"", "0", "0", "0"}}}};
   }
 
  private:
