@@ -216,6 +216,8 @@ Proposal attention(Draft& draft, const Subject& query) {
   const std::optional<ValueId> key = tensor_of(draft, query.dtype, dims);
   Dims scores = query.dims;
   scores.back() = dims.end()[-2];
+  // The scores, and the square matrix behind the gradient's bound, grow faster than any operand.
+  if (!draft.can_supply(scores) || !draft.can_supply({scores.back(), scores.back()})) return std::nullopt;
   if (random.chance(0.2)) dims.back() = some_dim(draft);
   const std::optional<ValueId> value = tensor_of(draft, query.dtype, dims);
   const bool masked = random.chance(0.4);

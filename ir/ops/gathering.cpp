@@ -96,22 +96,25 @@ namespace bag {
 
 enum Parameter : uint8_t { input, weight, offsets, mode, per_sample_weights, include_last_offset, padding_idx };
 
-/// A mask with a row for each bag, of the indices that belong to it.
-Term membership(Inference& in, const Term& index) {
+/// A mask with a row for each bag, of the `count` indices that `offsets` puts in it.
+Term between_offsets(Inference& in, const Expr& count) {
   Builder& builder = in.builder();
-  const Term place = builder.arange(index.dim(0));
-  if (in.has(offsets) != (in.rank(input) == 1)) invalid("`offsets` goes with an input of rank 1, and only with that");
-  const Term given =
-      in.has(offsets) ? in.term(offsets).to(DType::i64) : builder.arange(in.dims(input)[0]) * in.dims(input)[1];
+  const Term given = in.term(offsets).to(DType::i64);
   builder.arange(1)("index_select", 0, given("slice", 0, 0, 1));  // The first must be 0.
-  const bool closed = in.has(offsets) && in.flag(include_last_offset);
-  const Term edges =
-      closed ? given : builder("cat", {OperandList{given, builder.full({1}, index.dim(0), DType::i64)}, 0});
-  const Term column =
-      builder.arange(index.dim(0) + 1)("index_select", 0, edges)("unsqueeze", 1);  // All must be in range.
+  const Term edges = in.flag(include_last_offset) ? given : given("pad", OperandList{0, 1}, "constant", count);
+  const Term column = builder.arange(count + 1)("index_select", 0, edges)("unsqueeze", 1);  // All must be in range.
   const Expr bags = edges.dim(0) - 1;
+  const Term place = builder.arange(count);
   const Term after_start = place("ge", column("narrow", 0, 0, bags));
-  const Term members = after_start("logical_and", place("lt", column("narrow", 0, 1, bags)));
+  return after_start("logical_and", place("lt", column("narrow", 0, 1, bags)));
+}
+
+/// Which indices count, with a row for each bag.
+Term membership(Inference& in) {
+  const Term index = in.term(input);
+  if (in.has(offsets) != (index.rank() == 1)) invalid("`offsets` goes with an input of rank 1, and only with that");
+  const Term members =
+      in.has(offsets) ? between_offsets(in, index.dim(0)) : in.builder().full(index.dims(), true, DType::boolean);
   return in.has(padding_idx) ? members("logical_and", index("ne", padding_row(in, padding_idx))) : members;
 }
 
@@ -127,11 +130,10 @@ void infer(Inference& in) {
   require_rank(in, offsets, 1, 1);
   require_rank(in, weight, 2, 2);
 
-  const Term index = flat(in.term(input));
-  const Term members = membership(in, index)("unsqueeze", 2);
+  const Term members = membership(in)("unsqueeze", 2);
   const Term count = members("sum", 1);
-  Term rows = in.term(weight)("index_select", 0, index);
-  if (in.has(per_sample_weights)) rows = rows * along(in.term(per_sample_weights), 0, 2);
+  Term rows = in.term(input)("embedding", in.term(weight));
+  if (in.has(per_sample_weights)) rows = rows * in.term(per_sample_weights)("unsqueeze", -1);
   if (combine == "max") {
     const Term candidates = where(members, rows, -HUGE_VAL);
     const Term never_empty = candidates("pad", OperandList{0, 0, 0, 1}, "constant", -HUGE_VAL);
