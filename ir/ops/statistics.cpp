@@ -73,7 +73,7 @@ void nansum(Inference& in) {
 /// The norms of the differences between the rows of `a` and those of `b`.
 Term distances(const Term& a, const Term& b, double p) {
   if (p < 0) invalid("`p` cannot be negative");
-  const Term difference = a - b;
+  const Term difference = (a - b)("loose_gradient");                            // Either operand can make it infinite.
   if (p == 0) return difference("abs")("ceil")("clamp", None{}, 1)("sum", -1);  // Unlike a count, it keeps NaN.
   if (!std::isinf(p)) return difference("vector_norm", p, -1);
   // Each coordinate that ties for the largest gets the whole gradient, through a term that is zero.
