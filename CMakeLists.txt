@@ -1,8 +1,4 @@
 cmake_minimum_required(VERSION 3.25)
-if(SKBUILD AND NOT DEFINED ENV{CXX})
-  # pip would take the system's default compiler; `make` takes this one.
-  set(CMAKE_CXX_COMPILER clang++-19 CACHE STRING "")
-endif()
 project(shapefuzz LANGUAGES C CXX)
 
 option(SHAPEFUZZ_TESTS "Build the tests and benchmarks" ON)
