@@ -162,6 +162,19 @@ call
         std::string::npos);
 }
 
+TEST_CASE("what ONNX leaves open is not judged") {
+  const auto elements = [](const std::string& body) {
+    return reference::expect(parse(body), {}).at(0).observed.at(0).elements();
+  };
+  const reference::Elements powers = elements("input x: i32[2]\ny = onnx.Pow(x, x)\nreturn y\ncall\nx = [3, 30]\n");
+  CHECK(powers[0].integer() == Range{27, 27});
+  CHECK(powers[1].integer() == info(DType::i32).range);
+  CHECK(elements("input x: f32[]\ny = onnx.Relu(x)\nreturn y\ncall\nx = nan\n")[0].real().is_anything());
+  const std::string pool = "input x: f32[1, 1, 4]\ny = onnx.MaxPool(x, kernel_shape=[1], strides=[2], ceil_mode=1) @";
+  CHECK(last_type(pool + "22\n") == "f32[1, 1, 2]");
+  CHECK(parse(pool + "18 : f32[1, 1, 3]\nreturn y\n").graph.body.nodes[0].opaque);
+}
+
 TEST_CASE("ONNX's rules are enforced") {
   const auto refusal = [](const std::string& body) { return complaint([&] { parse(body); }); };
   CHECK(refusal("input x: f32[2]\ninput y: f64[2]\nz = onnx.Add(x, y)\nreturn z\n") ==

@@ -1,4 +1,5 @@
 // Ops that broadcast their inputs and work element by element.
+#include <algorithm>
 #include <cmath>
 
 #include "ir/onnx/rules/rules.h"
@@ -55,8 +56,12 @@ Term modulo(Site& op) {
 Term power(Site& op) {
   const Terms x = broadcast(op, {op[0], op[1]});
   const DType base = x[0].dtype();
-  const DType common = is_float(base) ? base : is_float(x[1].dtype()) ? DType::f64 : DType::i64;
-  return x[0].to(common)("pow", x[1].to(common)).to(base);
+  if (is_float(base)) return x[0]("pow", x[1].to(base));
+  const Term real = x[0].to(DType::f64)("pow", x[1].to(DType::f64));
+  if (is_float(x[1].dtype())) return real.to(base);
+  // Some kernels multiply integers and some go by way of f64. They agree while both are exact.
+  const Term exact = real("abs")("le", std::min(static_cast<double>(info(base).range.hi), 0x1p53));
+  return undefined_where(exact("logical_not"), x[0].to(DType::i64)("pow", x[1].to(DType::i64)).to(base));
 }
 
 Term shift(Site& op) {

@@ -59,9 +59,12 @@ Slides slides_over(Site& op, const Dims& lengths, const Shape& kernel) {
     }
     const Expr room = slide.before + lengths[i] + slide.after - slide.span();
     op.inference().require_at_most(0, room + (rounds_up ? slide.stride - 1 : 0), "the window must fit in the input");
-    // Rounding up adds no window that would start past the input.
-    slide.count = rounds_up ? min(ceil_div(room, slide.stride) + 1, ceil_div(slide.before + lengths[i], slide.stride))
-                            : floor_div(room, slide.stride) + 1;
+    slide.count = (rounds_up ? ceil_div(room, slide.stride) : floor_div(room, slide.stride)) + 1;
+    if (!rounds_up || provably_at_most(slide.after + slide.stride, slide.span())) continue;
+    const Expr starting_inside = ceil_div(slide.before + lengths[i], slide.stride);
+    if (op.opset() < 22 && !provably_at_most(slide.count, starting_inside))
+      throw Unsupported("only from opset 22 on does ONNX say that a window which starts past the input is dropped");
+    slide.count = min(slide.count, starting_inside);
   }
   return slides;
 }
