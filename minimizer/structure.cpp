@@ -86,9 +86,11 @@ void cut(Case& candidate, const std::vector<bool>& cut) {
     }
   }
   for (const ValueId id : graph.body.outputs) still_read[index_of(id)] = true;
+  const auto lost_a_reader = [&](ValueId id) -> bool { return read_by_cut[index_of(id)]; };
   for (const Node& node : kept)
     for (const ValueId id : node.results)
-      if (read_by_cut[index_of(id)] && !still_read[index_of(id)]) graph.body.outputs.push_back(id);
+      if ((lost_a_reader(id) || std::ranges::any_of(node.sizes, lost_a_reader)) && !still_read[index_of(id)])
+        graph.body.outputs.push_back(id);
   graph.body.nodes = std::move(kept);
 }
 

@@ -187,6 +187,8 @@ void add_pointwise(Rules& table) {
   table.add("clamp", partials({inside_bounds, below_bounds, above_bounds}));
   table.add("either", partials({same}));
   table.add("loose_gradient", partials({[](Op op) { return loosely_where_finite(op.g(), op.x()); }}));
+  table.add("copysign",
+            partials({[](Op op) { return where(op.x()("eq", 0), 0, op.g() * (op.result() / op.x())); }, zero}));
   table.add("copy", partials({zero, same}));
 }
 

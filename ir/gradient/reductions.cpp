@@ -97,7 +97,11 @@ Term vector_norm(Op op) {
   return loosely_where_finite(gradient(), x + norm + g);
 }
 
-Term sort(Op op) { return zeros_like(op.g())("scatter_add", op.operand(1), op.result(1), op.g()); }
+/// Along the axis that `dim` numbers, to where the second result points.
+template <int dim>
+Term unsorted(Op op) {
+  return zeros_like(op.term(0))("scatter_add", op.operand(dim), op.result(1), op.g());
+}
 
 Term softmax(Op op) {
   const Term y = op.result();
@@ -105,6 +109,16 @@ Term softmax(Op op) {
 }
 
 Term log_softmax(Op op) { return loosely(op.g() - (op.result()("exp") * sum_along(op, op.g()))); }
+
+/// The transpose of `a` times `b`, for the gradient of an operand of `rank`. If that is one matrix for a whole batch,
+/// PyTorch may add up the batch's products, or fold the batch into a single longer sum.
+Term contracted(const Term& a, const Term& b, int rank) {
+  const Term products = a("transpose", -1, -2)("matmul", b);
+  if (rank > 2 || products.rank() == 2) return products;
+  const auto folded = [](const Term& x) { return x("flatten", 0, -2); };
+  const Term summed = products("flatten", 0, -3)("sum", 0);
+  return summed("either", folded(a)("transpose", 0, 1)("matmul", folded(b)));
+}
 
 void matmul(Op op) {
   Term left = op.term(0);
@@ -118,9 +132,9 @@ void matmul(Op op) {
     left = left("unsqueeze", 0);
     g = g("unsqueeze", -2);
   }
-  if (op.wants(0)) op.give(0, g("matmul", right("transpose", -1, -2)));
+  if (op.wants(0)) op.give(0, contracted(g("transpose", -1, -2), right("transpose", -1, -2), op.rank(0)));
   if (!op.wants(1)) return;
-  const Term gradient = left("transpose", -1, -2)("matmul", g);
+  const Term gradient = contracted(left, g, op.rank(1));
   op.give(1, op.rank(1) == 1 ? gradient("select", -1, 0) : gradient);
 }
 
@@ -146,7 +160,8 @@ void add_reductions(Rules& table) {
   table.add("std", partials({standard_deviation}));
   table.add("logsumexp", partials({logsumexp}));
   table.add("vector_norm", partials({vector_norm}));
-  table.add("sort", partials({sort}));
+  table.add("sort", partials({unsorted<1>}));
+  table.add("topk", partials({unsorted<2>}));
   table.add("softmax", partials({softmax}));
   table.add("log_softmax", partials({log_softmax}));
   table.add({"addmm", "baddbmm"}, multiply_and_add);

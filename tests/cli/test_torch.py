@@ -32,6 +32,11 @@ def test_the_reference_agrees_with_eager():
     assert summary["elements"]["tight"] > 0.95 * summary["elements"]["total"]
 
 
+def test_former_false_alarms_pass():
+    cases = sorted((ROOT / "corpus" / "regressions" / "reference").glob("*.sf"))
+    assert verdicts(*cases, *on("eager")) == ["pass"] * len(cases)
+
+
 @pytest.mark.parametrize("target", ["dynamo", "aot_eager", "inductor"])
 def test_founding_cases_pass(target):
     assert verdicts(*FOUNDING, *on(target)) == ["pass"] * len(FOUNDING)
