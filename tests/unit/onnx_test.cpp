@@ -170,6 +170,12 @@ TEST_CASE("what ONNX leaves open is not judged") {
   CHECK(powers[0].integer() == Range{27, 27});
   CHECK(powers[1].integer() == info(DType::i32).range);
   CHECK(elements("input x: f32[]\ny = onnx.Relu(x)\nreturn y\ncall\nx = nan\n")[0].real().is_anything());
+  // With a tenth folded into the filter, 0.3f - 3 * 0.1f is left, in place of 0.
+  CHECK(elements("input x: f32[1, 1, 2]\ninput w: f32[1, 1, 2]\ninput k: f32[]\nc = onnx.Conv(x, w)\ny = onnx.Mul(c, "
+                 "k)\nreturn y\n"
+                 "call\nx = [1, -3]\nw = [3, 1]\nk = 0.1\n")[0]
+            .real()
+            .contains(double{0.3F} - (3 * double{0.1F})));
   const std::string pool = "input x: f32[1, 1, 4]\ny = onnx.MaxPool(x, kernel_shape=[1], strides=[2], ceil_mode=1) @";
   CHECK(last_type(pool + "22\n") == "f32[1, 1, 2]");
   CHECK(parse(pool + "18 : f32[1, 1, 3]\nreturn y\n").graph.body.nodes[0].opaque);

@@ -180,6 +180,8 @@ Term correlated(const Term& x, const Term& weight, const Slides& slides, int64_t
     columns = padded(columns, 2, 0, 1, x.builder().full({}, 1, x.dtype()));
     rows = joined({rows, bias->reshape({groups, filters, 1})}, 2);
   }
+  // Optimizers fold a following scale or batch norm into the filters, which rounds each term of the sums anew.
+  if (is_float(rows.dtype())) rows = rows("approximate");
   dims[1] = weight.dim(0);
   return rows("matmul", columns).reshape(dims);
 }
