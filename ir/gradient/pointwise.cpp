@@ -1,4 +1,5 @@
 // Gradients of pointwise ops, with PyTorch's choices at kinks and ties.
+#include <cmath>
 #include <numbers>
 
 #include "ir/gradient/rules.h"
@@ -124,6 +125,17 @@ Term hardswish(Op op) {
   return loosely_where_finite(with_ends("le", "ge")("either", with_ends("lt", "gt")), x);
 }
 
+/// Outside its domain the gradient is NaN, or zero where `eps` clamps the operand.
+Term logit(Op op) {
+  const Term x = op.x();
+  const Term edge = op.has(1) ? op.term(1).to(x.dtype()) : zeros_like(x);
+  const Term outside = x("lt", edge("clamp", 0))("logical_or", x("gt", 1 - edge("clamp", 0)));
+  const Term beyond = op.has(1) ? where(edge("lt", 0), double{NAN}, zeros_like(x)) : edge + double{NAN};
+  return where(outside, beyond, loosely_where_finite(op.g() / (x * (1 - x)), x));
+}
+
+Term logistic_share(Op op, const Term& lag) { return loosely_where_finite(op.g() / (1 + lag("exp")), lag); }
+
 }  // namespace
 
 void add_pointwise(Rules& table) {
@@ -188,7 +200,10 @@ void add_pointwise(Rules& table) {
   table.add("either", partials({same}));
   table.add("loose_gradient", partials({[](Op op) { return loosely_where_finite(op.g(), op.x()); }}));
   table.add("copysign",
-            partials({[](Op op) { return where(op.x()("eq", 0), 0, op.g() * (op.result() / op.x())); }, zero}));
+            partials({[](Op op) { return op.g() * where(op.x()("eq", 0), 0, op.result() / op.x()); }, zero}));
+  table.add("logit", partials({logit}));
+  table.add("logaddexp", partials({[](Op op) { return logistic_share(op, op.y() - op.x()); },
+                                   [](Op op) { return logistic_share(op, op.x() - op.y()); }}));
   table.add("copy", partials({zero, same}));
 }
 

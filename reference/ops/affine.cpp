@@ -51,7 +51,10 @@ struct Affine {
     for (size_t i = 0; i < results.size(); ++i) {
       const size_t width = columns.size() / batches;
       const size_t batch = i / (results.size() / batches);
-      Size terms = rows[i / width] * columns[(batch * width) + (i % width)] * alpha;
+      const Size row = rows[i / width];
+      const Size column = columns[(batch * width) + (i % width)];
+      Size terms = row * column * alpha;
+      if (alpha.bound > 1 && std::max(row.bound, column.bound) * alpha.bound >= overflow) terms.bound = INFINITY;
       if (beta.bound != 0) terms = terms + (Size::of(addend[i].real()) * beta);
       if (terms.whole && terms.bound < whole_numbers_end) continue;
       const double loss = terms.bound * static_cast<double>(depth + 2) / whole_numbers_end;

@@ -53,7 +53,14 @@ void approximate(Evaluation& op) {
   const double smallest_normal = std::ldexp(1.0, 1 - info(dtype).max_exponent);
   const Reals reals(dtype, op.frame().profile());
   Elements x = op.read(0);
-  for (Element& element : x) element = reals.widen(element.real(), ulps, smallest_normal);
+  // From here on, a product of the same factors in another order may overflow on the way.
+  const double large = std::ldexp(1.0, (info(dtype).max_exponent + 1) / 2);
+  for (Element& element : x) {
+    Interval allowed = reals.widen(element.real(), ulps, smallest_normal);
+    if (allowed.hi > large) allowed.hi = INFINITY;
+    if (allowed.lo < -large) allowed.lo = -INFINITY;
+    element = allowed;
+  }
   op.result(std::move(x));
 }
 

@@ -197,9 +197,23 @@ void softmax(Evaluation& op) {
   }));
 }
 
+/// Unlike `sum`, PyTorch's kernel keeps partial sums of a half type in that type.
+void nansum(Evaluation& op) {
+  op.expand();
+  const DType dtype = op.node().result_dtype;
+  if (!is_half(dtype)) return;
+  const Tensor& terms = op.frame()[op.node().expansion->nodes.back().operands[0].as<ValueId>()];
+  op.results().front().assign(Rows(terms, op.reduced_axes(1)).reduce([&](Row row) {
+    Sum sum(dtype);
+    for (const Element& element : row) sum.add(convert(element, terms.dtype, dtype).real());
+    return sum.total();
+  }));
+}
+
 }  // namespace
 
 void add_reductions(Evaluators& table) {
+  table.add("nansum", nansum);
   table.add("sum", [](Evaluation& op) { total<Sum>(op, working_dtype(op.compute_dtype())); });
   // PyTorch keeps the partial products of a half type in that type.
   table.add("prod", [](Evaluation& op) { total<Product>(op, op.compute_dtype()); });

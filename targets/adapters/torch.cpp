@@ -47,6 +47,9 @@ constexpr std::array refusals{
     // These are refusals only where Dynamo has made one of them. From a back end they are errors like any other.
     Refusal{"DynamicOutputShapeException", "torch._dynamo.exc.Unsupported"},
     Refusal{"DataDependentOutputException", "torch._dynamo.exc.Unsupported"},
+    // Autograd declines these in-place forms.
+    Refusal{"NotImplementedError", "the derivative for '"},
+    Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
     // Eager has no kernel for the dtype.
     Refusal{"RuntimeError", "\" not implemented for '"},
     Refusal{"NotImplementedError", "\" not implemented for '"},
