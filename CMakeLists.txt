@@ -14,6 +14,9 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# -O3 builds more slowly, and the one hot loop that needs it asks for it.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 # The reference recovers rounding errors exactly, which contraction into FMAs would break.
 add_compile_options(-Wall -Wextra -Werror=switch -ffp-contract=off)
 # Only the programs that generate code load LLVM and oneDNN.

@@ -3,7 +3,7 @@ TOOLS := $(BUILD)/tools
 TORCH := $(BUILD)/torch/python
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
 
-.PHONY: all packages configure configure-python fuzz test lint format clean
+.PHONY: all packages configure configure-python fuzz test lint format docs clean
 
 all: configure
 	cmake --build $(BUILD) --target shapefuzz
@@ -40,6 +40,11 @@ format: $(TOOLS)/installed
 	@scripts/install-packages lint
 	clang-format-19 -i $(SOURCES)
 	$(TOOLS)/bin/ruff format
+
+# Keeps the page's introduction, and replaces its table.
+docs: all
+	{ sed '/^| op |/,$$d' docs/ops.md && $(BUILD)/bin/shapefuzz ops; } >$(BUILD)/ops.md
+	mv $(BUILD)/ops.md docs/ops.md
 
 $(TOOLS)/installed: scripts/tools.txt | packages
 	/usr/bin/python3 -m venv $(TOOLS)

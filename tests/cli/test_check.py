@@ -63,6 +63,10 @@ def test_gen_repeats_itself_and_writes_valid_cases():
     assert verdicts(*cases) == verdicts(*cases, "--target", "reference") == ["pass"] * 20
 
 
+def test_the_op_table_in_the_docs_is_current():
+    assert (ROOT / "docs" / "ops.md").read_text().endswith(run("ops").stdout), "run `make docs`"
+
+
 @pytest.mark.parametrize("command", ["fuzz", "gen", "check", "reduce"])
 def test_help(command):
     assert f"shapefuzz {command}" in run(command, "--help").stdout
