@@ -92,7 +92,7 @@ Proposal pad(Draft& draft, const Subject& x) {
 }
 
 /// A tensor of rank 3 or 4 whose `axes`, counted from the back, are multiples of `multiple`, and the factor 2.
-Recipe shuffle(int multiple, std::vector<int> axes, int min_rank) {
+Recipe shuffle(int multiple, const std::vector<int>& axes, int min_rank) {
   return [=](Draft& draft, const OpRecord& op) -> Proposal {
     const std::optional<ValueId> start = some_tensor(draft, op.dtypes, min_rank);
     if (!start || draft.type(*start).rank() > 4) return std::nullopt;
