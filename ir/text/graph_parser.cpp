@@ -210,14 +210,16 @@ void GraphParser::operands(Node& node) {
   std::vector<std::optional<Operand>> given(params.size());
   size_t next = 0;
   in_->items_until(")", [&] {
-    if (const auto label = accept_label(*in_); label == "out") {
+    const auto label = accept_label(*in_);
+    if (label == "out") {
       const Operand given_out = operand();
       for (const Operand& item : given_out.is<OperandList>() ? given_out.as<OperandList>() : OperandList{given_out}) {
         if (!item.is<ValueId>()) invalid("{}: `out` must name tensors", node.name());
         node.out.push_back(item.as<ValueId>());
       }
       return;
-    } else if (label) {
+    }
+    if (label) {
       next = std::ranges::find(params, *label, &Param::name) - params.begin();
       if (next == params.size()) invalid("{} has no parameter `{}`", node.name(), *label);
     }
