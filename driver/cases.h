@@ -43,7 +43,7 @@ void save(const Case& test, const std::filesystem::path& path, const targets::Ta
 enum class Format : uint8_t { sf, torch, onnx };
 
 /// Writes the first `count` cases of `seed` into `folder`, named by their index.
-void write_cases(const fuzz::GeneratorSettings& settings, uint64_t seed, uint64_t count, Format format,
+void write_cases(fuzz::GeneratorSettings settings, uint64_t seed, uint64_t count, Format format,
                  const std::filesystem::path& folder, const std::stop_token& stop);
 
 }  // namespace shapefuzz::driver

@@ -204,7 +204,8 @@ void add_pointwise(Rules& table) {
   table.add("logit", partials({logit}));
   table.add("logaddexp", partials({[](Op op) { return logistic_share(op, op.y() - op.x()); },
                                    [](Op op) { return logistic_share(op, op.x() - op.y()); }}));
-  table.add("copy", partials({zero, same}));
+  // Unlike other ops, it narrows the gradient before summing it over the broadcast axes.
+  table.add("copy", partials({zero, [](Op op) { return op.g().to(op.dtype(1)); }}));
 }
 
 }  // namespace shapefuzz::gradient

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from conftest import BIN, faulty, run, run_json, status_of
 
+# The faulty worker is an `exec` target, which would otherwise be offered ops that the built-in compiler lacks.
+COMPILED_OPS = "add,mul,neg,sin,exp,relu,where,sum,amax,softmax,reshape,transpose,slice,expand,cat,full,clone,matmul"
 COUNTS = ("cases", "calls", "verdicts", "elements")
 
 
@@ -23,9 +25,9 @@ def test_results_do_not_depend_on_the_job_count():
 
 @pytest.mark.parametrize(("fault", "verdict"), [("segfault", "crash"), ("hang", "hang"), ("allocate", "crash")])
 def test_the_run_goes_on_and_groups_failures(fault, verdict):
-    flags = ["--cases", 30, "--seed", 1, "--ops", 4, "--timeout", "2s", "--memory", "200M"]
+    flags = ["--cases", 30, "--seed", 1, "--ops", 4, "--only", COMPILED_OPS, "--timeout", "2s", "--memory", "200M"]
     summary = run_json("fuzz", "--target", faulty(fault, "matmul"), *flags, status=1)
-    run("gen", *flags[:6], "--out", "cases")
+    run("gen", *flags[:8], "--out", "cases")
     struck = sum("matmul" in case.read_text() for case in Path("cases").iterdir())
     assert (summary["verdicts"][verdict], summary["verdicts"]["pass"]) == (struck, 30 - struck)
     (finding,) = summary["findings"]
