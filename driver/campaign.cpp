@@ -17,8 +17,9 @@ using targets::Outcome;
 using targets::Seconds;
 
 constexpr std::chrono::seconds checkpoint_interval(5);
-/// So that one stubborn failure cannot take over a campaign.
-constexpr std::chrono::minutes max_reduction_time(3);
+/// A reduction gets a tenth of the run's time, within these, so that one stubborn failure cannot take over.
+constexpr Seconds min_reduction_time(60);
+constexpr Seconds max_reduction_time(180);
 /// How often an unconfirmed finding is looked into again when it comes back.
 constexpr int64_t max_confirmation_tries = 3;
 
@@ -124,7 +125,9 @@ class Campaign {
   }
 
   minimizer::Minimized reduce(const Failure& failure, targets::Checker& checker) {
-    const minimizer::Oracle oracle = oracle_for(checker, failure.outcome, Clock::now() + max_reduction_time);
+    const Seconds allowed =
+        std::clamp(settings_->budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time);
+    const minimizer::Oracle oracle = oracle_for(checker, failure.outcome, targets::Deadline::after(allowed, {}).time);
     minimizer::Minimized reduced{failure.test, failure.outcome, 0, false};
     ++reducing_;
     try {

@@ -155,6 +155,8 @@ def has_compiled() -> bool:
 
 
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
+    # Older releases build kernels with -ffast-math, and loading one makes this thread flush subnormals from then on.
+    torch.set_flush_denormal(False)
     case = load(request["source"])
     function = case.model
     if compiles:
