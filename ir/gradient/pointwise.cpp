@@ -60,6 +60,14 @@ Term unpromoted(Op op, int param) {
   return op.is_tensor(param) && is_float(op.dtype(param)) ? op.term(param) : op.term(param).to(op.g().dtype());
 }
 
+/// `number / y` is a product with the reciprocal, whose square can overflow where the quotient does not.
+Term by_divisor(Op op) {
+  const Term gradient = loosely(-op.g() * (op.x() / op.y() / op.y()));
+  if (op.is_tensor(0)) return gradient;
+  const Term reciprocal = op.y()("reciprocal");
+  return gradient("either", -(op.g() * op.x()) * (reciprocal * reciprocal));
+}
+
 Term power_by_base(Op op) {
   const Term y = unpromoted(op, 1);
   // A literal exponent stays one, so that small powers remain products.
@@ -175,8 +183,7 @@ void add_pointwise(Rules& table) {
   table.add("add", partials({same, same}));
   table.add("sub", partials({same, negated}));
   table.add("mul", partials({[](Op op) { return op.g() * op.y(); }, [](Op op) { return op.g() * op.x(); }}));
-  table.add("div", partials({[](Op op) { return op.g() / op.y(); },
-                             [](Op op) { return loosely(-op.g() * (op.x() / op.y() / op.y())); }}));
+  table.add("div", partials({[](Op op) { return op.g() / op.y(); }, by_divisor}));
   table.add("remainder", partials({same, [](Op op) { return -op.g() * op.x()("floor_divide", op.y()); }}));
   table.add("fmod", partials({same, [](Op op) { return -op.g() * (op.x() / op.y())("trunc"); }}));
   table.add("pow", partials({power_by_base, power_by_exponent}));

@@ -83,7 +83,8 @@ Term distances(const Term& a, const Term& b, double p) {
   const Term fixed = size("detach");
   const Term peak = never_empty(fixed, last, 0)("amax", -1, true);
   const Term ties = (fixed - peak)("eq", 0);
-  const Term carrier = where(ties, size - fixed, 0)("sum", -1, true);
+  const Term open = (size + (peak * 0))("loose_gradient");  // A peak that is not finite spoils every coordinate.
+  const Term carrier = where(ties, open - fixed, 0)("sum", -1, true);
   return (peak + carrier)("select", -1, 0);
 }
 
