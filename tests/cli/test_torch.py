@@ -92,6 +92,21 @@ def test_a_crash_reduces_to_its_op(monkeypatch):
     assert_good_repro(result["repro"], monkeypatch)
 
 
+def test_one_error_in_tracing_two_ops_gives_two_signatures():
+    script = """
+import sys
+sys.path.insert(0, sys.argv[1])
+from torch_worker import describe
+def signature(op):
+    try:
+        raise RuntimeError(f"Failed running call_function <built-in function {op}>(*(x,), **{{}})")
+    except RuntimeError as error:
+        return describe(error)["where"]
+assert signature("one_hot") == "<string>:signature on one_hot" != signature("take")
+"""
+    assert status_of(TORCH_PYTHON, "-B", "-c", script, ROOT / "targets" / "workers") == 0
+
+
 def test_a_lost_alias_is_a_wrong_result(monkeypatch):
     case = write("a.sf", CHAIN.replace("return c", "d = select(a, 1, 0)\nreturn a, c, d"))
     result = run_json("reduce", case, *planted("copies_outputs"), "--out", "out")
