@@ -89,6 +89,8 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     try:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        # PyTorch rebuilds a thread pool on its first use after a fork, and aborts if autograd's threads race to do so.
+        torch.set_num_threads(torch.get_num_threads())
         if request["trace"]:
             capture(request["file"], request["trace"], request["probe"])
             report(out, [0])
