@@ -247,7 +247,7 @@ bool Draft::suits_target(const Node& node) {
 
 bool Draft::add(Node node) {
   const auto writable = [&](ValueId destination) { return can_write(node, destination); };
-  if (!allows(node.op->name) || !std::ranges::all_of(node.destinations(), writable)) return false;
+  if (!allows(node.op->name) || !std::ranges::all_of(node.written(), writable)) return false;
   try {
     infer(test_.graph, node);
     if (!node.requirements.empty() || (is_float(node.result_dtype) && !settings_->dtypes.contains(node.result_dtype)))
@@ -315,7 +315,7 @@ std::optional<Range> Draft::values_after(const Node& node) const {
 void Draft::note(const Node& node) {
   facts_.resize(graph().values.size());
   for_each_use(node, [&](ValueId id) { ++facts_[index_of(id)].readers; });
-  for (const ValueId destination : node.destinations()) {
+  for (const ValueId destination : node.written()) {
     const ValueId storage = graph()[destination].storage;
     for (const ValueId id : values_)
       if (graph()[id].storage == storage) facts_[index_of(id)].values.reset();

@@ -20,7 +20,6 @@ struct Case {
   std::vector<Datum> state;  ///< What `graph.state` holds before the first call.
   std::vector<Call> calls;
   bool grad_enabled = true;
-  std::optional<DType> autocast;
   Options options;
 
   /// The arguments of a call and then the initial state, as `graph.inputs_and_state()` orders them.

@@ -147,7 +147,7 @@ void remove_dead_nodes(Graph& graph) {
   for (const Node& node : graph.body.nodes) untracked_aliases |= node.opaque || !node.regions.empty();
   for (auto node = graph.body.nodes.rbegin(); node != graph.body.nodes.rend(); ++node) {
     bool needed = std::ranges::any_of(node->results, is_live) || std::ranges::any_of(node->sizes, is_live);
-    for (const ValueId destination : node->destinations())
+    for (const ValueId destination : node->written())
       needed |= untracked_aliases || live_memory[index_of(memory[index_of(destination)])];
     needed |= node->opaque && node->may_write();
     for (const Region& region : node->regions)
@@ -199,7 +199,7 @@ void rename_values(Graph& graph) {
 std::vector<bool> written_storages(const Graph& graph) {
   std::vector<bool> written(graph.values.size());
   for_each_node(graph.body, [&](const Node& node) {
-    for (const ValueId destination : node.destinations()) written[index_of(graph[destination].storage)] = true;
+    for (const ValueId destination : node.written()) written[index_of(graph[destination].storage)] = true;
   });
   return written;
 }

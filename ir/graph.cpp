@@ -29,8 +29,10 @@ std::string Node::name() const {
 
 std::vector<ValueId> Node::destinations() const { return in_place ? std::vector{operands[0].as<ValueId>()} : out; }
 
+std::vector<ValueId> Node::written() const { return updates.empty() ? destinations() : updates; }
+
 bool Node::may_write() const {
-  if (!opaque || onnx) return in_place || !out.empty();
+  if (!opaque || onnx) return in_place || !out.empty() || !updates.empty();
   const std::string& name = opaque->name;
   return name.ends_with('_') || name.find("_.") != std::string::npos || results.empty() ||
          std::ranges::count(opaque->keywords, "out") != 0;

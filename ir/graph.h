@@ -123,10 +123,12 @@ struct Node {
 
   // Filled by type inference.
   std::vector<ValueId> results{};
-  std::vector<ValueId> sizes{};  ///< The data-dependent sizes that this node defines.
+  std::vector<ValueId> sizes{};    ///< The data-dependent sizes that this node defines.
+  std::vector<ValueId> updates{};  ///< Operands that it writes to besides giving its results: running statistics.
   std::vector<Requirement> requirements{};
   /// Of a composite op: its meaning in other ops. Only the reference, the compiler and gradients look inside.
   std::shared_ptr<const Region> expansion{};
+  bool wraps_itself = false;  ///< The expansion is the plain op with casts before it or updates after it.
   Aliasing aliasing = Aliasing::fresh;
   DType compute_dtype = DType::f32;  ///< What the operands are converted to.
   DType result_dtype = DType::f32;   ///< Of the first result; for an in-place node, before it is stored.
@@ -135,7 +137,9 @@ struct Node {
   std::string name() const;
   /// The tensors that an in-place or `out=` form stores into.
   std::vector<ValueId> destinations() const;
-  /// It has destinations, or is opaque with a name or an `out` operand that says so.
+  /// Its destinations and its updates.
+  std::vector<ValueId> written() const;
+  /// It writes to some tensor, or is opaque with a name or an `out` operand that says so.
   bool may_write() const;
   /// Whether a requirement can be checked only once the node has computed its `sizes`.
   bool must_run_before(const Requirement& requirement) const;
@@ -147,6 +151,7 @@ struct Graph {
   std::vector<ValueId> sizes;  ///< Symbols that each call binds through the shapes of its inputs.
   std::vector<ValueId> state;  ///< Parameters and buffers: inputs that persist across calls.
   Region body;
+  std::optional<DType> autocast;  ///< The whole graph runs under PyTorch's CPU autocast, which changes types.
 
   Value& operator[](ValueId id) { return values[index_of(id)]; }
   const Value& operator[](ValueId id) const { return values[index_of(id)]; }

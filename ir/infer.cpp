@@ -293,7 +293,7 @@ void Inference::run() {
   if (!results_.empty()) node_->result_dtype = results_.front().type.dtype;
   node_->sizes.resize(sizes_used_);
   if (!expansion_.outputs.empty() || (node_->op->composite && results_.empty())) adopt_expansion();
-  if (node_->may_write()) check_destinations();
+  if (node_->in_place || !node_->out.empty()) check_destinations();
   store_results();
 }
 

@@ -68,11 +68,15 @@ class Inference : public NodeView {
   /// `term` is made from the first operand by views alone, or for `unpromised` by views and reshapes.
   void alias(Aliasing aliasing, const Term& term);
 
+  /// Stores `value` into an operand, as a step of the expansion.
+  void update(int param, const Term& value);
+
   /// Runs the op's `infer` and stores what it found in the graph.
   void run();
 
  private:
   void require(Requirement requirement, bool proven, bool refuted);
+  bool cast_operands();
   void adopt_expansion();
   void check_destinations();
   void store_results();

@@ -8,6 +8,7 @@ struct Profile {
   double erf_ulps = 0;   ///< Of erf in f32, relative to 1: some libraries approximate it to an absolute error.
   /// What sigmoid may add relative to 1, and tanh relative to its result, even past the ends of their ranges.
   double sigmoid_ulps = 0;
+  bool flushes_subnormals = false;  ///< Any op may take a subnormal operand for zero, or give zero for such a result.
 };
 
 }  // namespace shapefuzz::reference

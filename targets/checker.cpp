@@ -106,7 +106,7 @@ Outcome Checker::check_opaque(const Case& test, std::span<Expectation> expected)
   if (vouched.failed()) return {.verdict = Verdict::invalid, .message = vouched.message, .detail = vouched.detail};
 
   const std::vector<bool> deferred = reference::observed_dependents(test.graph, reference::opaque_values(test.graph));
-  const DType coarsest = test.autocast.value_or(reference::coarsest_float(test.graph));
+  const DType coarsest = test.graph.autocast.value_or(reference::coarsest_float(test.graph));
   for (size_t call = 0; call < expected.size(); ++call) {
     const std::vector<reference::Observation>& values = baseline.replies[call].values;
     if (values.size() != deferred.size()) invalid("call {}: an opaque op gives too few or too many results", call + 1);

@@ -131,7 +131,7 @@ void make_plain(Value& input, ValueId id, const std::vector<Datum*>& data) {
 
 Case translated(Case test) {
   Graph& graph = test.graph;
-  if (test.autocast) throw Unsupported("ONNX has no autocast");
+  if (test.graph.autocast) throw Unsupported("ONNX has no autocast");
   if (test.grad_enabled && !graph.differentiated().empty()) throw Unsupported("ONNX has no gradients");
   for (size_t i = 0; i < graph.body.inputs.size(); ++i) {
     std::vector<Datum*> data;

@@ -50,8 +50,8 @@ class CaseParser {
     } else if (graph_.accept_keyword("no_grad")) {
       test_.grad_enabled = false;
     } else if (graph_.accept_keyword("autocast")) {
-      test_.autocast = graph_.dtype();
-      if (!is_half(*test_.autocast)) invalid("autocast takes f16 or bf16");
+      graph.autocast = graph_.dtype();
+      if (!is_half(*graph.autocast)) invalid("autocast takes f16 or bf16");
     } else if (graph_.accept_keyword("size")) {
       size_lines_.push_back(in_.line());
       graph.sizes.push_back(graph_.size());

@@ -57,7 +57,7 @@ class Printer {
       line("option {} = {}", key, bare ? value : in_quotes(value));
     }
     if (!test.grad_enabled) line("no_grad");
-    if (test.autocast) line("autocast {}", name_of(*test.autocast));
+    if (test.graph.autocast) line("autocast {}", name_of(*test.graph.autocast));
     declarations(graph_->body.inputs);
     for (size_t i = 0; i < test.state.size(); ++i) {
       const Value& value = (*graph_)[graph_->state[i]];

@@ -105,7 +105,7 @@ class ModelWriter {
   void function(std::string_view name, std::vector<std::string> parameters) {
     std::ranges::move(names(graph_.body.inputs), std::back_inserter(parameters));
     if (!test_->grad_enabled) line("@torch.no_grad()");
-    if (test_->autocast) line(fmt::format("@torch.autocast(\"cpu\", {})", dtype_literal(*test_->autocast)));
+    if (test_->graph.autocast) line(fmt::format("@torch.autocast(\"cpu\", {})", dtype_literal(*test_->graph.autocast)));
     block(fmt::format("def {}({}):", name, fmt::join(parameters, ", ")), [&] {
       read_sizes(graph_.sizes, graph_.body.inputs);
       for (const Node& node : graph_.body.nodes) {
