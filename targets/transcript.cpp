@@ -23,7 +23,10 @@ std::string doubt(const Outcome& outcome, const Transcript& transcript, const St
   if (standard.expected.empty()) return "the case has no calls";
   if (outcome.calls_judged == 0) return standard.expected.front().undecidable;
   if (outcome.coverage.bounded == 0 && outcome.coverage.elements > 0) return "no element of the results has a bound";
-  return transcript.replies.back().compiled ? "" : "the target ran the case without compiling any of it";
+  const Reply& last = transcript.replies.back();
+  if (last.compiled) return "";
+  return last.message.empty() ? "the target ran the case without compiling any of it"
+                              : "the target fell back to eager: " + last.message;
 }
 
 }  // namespace

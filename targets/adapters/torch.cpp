@@ -38,6 +38,9 @@ Command run_script(const Target& target, std::string_view script) {
       {{"TMPDIR", target.scratch()},
        {"TORCHINDUCTOR_CACHE_DIR", target.scratch() / "inductor"},
        {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+       // Most of a compile with dynamic shapes is SymPy's, which by default remembers only 1,000 results of a function.
+       {"SYMPY_CACHE_SIZE", "50000"},
+       {"OMP_WAIT_POLICY", "passive"},
        {"PYTHONDONTWRITEBYTECODE", "1"}}};
 }
 

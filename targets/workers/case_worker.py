@@ -17,7 +17,11 @@ from typing import Any, BinaryIO
 import torch
 from torch_capture.python_case import PythonCase
 from torch_capture.traces import capture
-from torch_worker import DTYPES, describe, encode, has_compiled, load, reset_compiler, serve
+from torch_support.cases import load
+from torch_support.dynamo import has_compiled, reset_compiler
+from torch_support.errors import describe
+from torch_support.startup import serve
+from torch_support.values import DTYPES, encode
 from wire import Json, send
 
 # The exit status of a child that sent all its replies. Not 0, which a case that ends the process itself would give.

@@ -96,7 +96,7 @@ def test_one_error_in_tracing_two_ops_gives_two_signatures():
     script = """
 import sys
 sys.path.insert(0, sys.argv[1])
-from torch_worker import describe
+from torch_support.errors import describe
 def signature(op):
     try:
         raise RuntimeError(f"Failed running call_function <built-in function {op}>(*(x,), **{{}})")

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
-from torch_worker import gradients
+from torch_support.cases import gradients
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 Named = list[tuple[str, Any]]

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
-from torch_worker import DTYPES, SCALARS
+from torch_support.values import DTYPES, SCALARS
 from wire import Json
 
 from .python_case import is_learner

@@ -1,0 +1,78 @@
+"""Loading a generated case, and making its calls."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import linecache
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from wire import UsageError
+
+CASE_FILE = "shapefuzz_case.py"
+
+
+@contextlib.contextmanager
+def restoring_config(options: dict[str, str]) -> Iterator[None]:
+    """Undoes the settings that a case's source makes, so that the next case starts clean."""
+    saved = []
+    for key in (key for key in options if "." in key):
+        package, *path, name = key.split(".")
+        holder = importlib.import_module(f"torch._{package}.config")
+        try:
+            for part in path:
+                holder = getattr(holder, part)
+            saved.append((holder, name, getattr(holder, name)))
+        except AttributeError:
+            raise UsageError(f"PyTorch {torch.__version__} has no setting {key}") from None
+    threads = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        for holder, name, value in saved:
+            setattr(holder, name, value)
+
+
+def load(source: str, file: str = CASE_FILE) -> types.ModuleType:
+    name = file.removesuffix(".py")
+    module = sys.modules[name] = types.ModuleType(name)
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def state_of(model: Any) -> list[torch.Tensor]:
+    """In the order of the graph, which numbers the state w0, w1, ..."""
+    if not isinstance(model, torch.nn.Module):
+        return []
+    named = {**dict(model.named_parameters()), **dict(model.named_buffers())}
+    return [named[f"w{index}"] for index in range(len(named))]
+
+
+def gradients(outputs: list[Any], inputs: list[Any]) -> list[torch.Tensor]:
+    """Runs backward as ir/gradient/gradient.h describes, and takes the gradient of each input that requires one."""
+    leaves = [x for x in inputs if isinstance(x, torch.Tensor) and x.requires_grad and x.is_leaf]
+    live = [y for y in outputs if isinstance(y, torch.Tensor) and y.requires_grad]
+    if leaves and live:
+        torch.autograd.backward(live, [(torch.arange(y.numel()) % 3 + 1).to(y).reshape(y.shape) for y in live])
+    found = [torch.zeros_like(x) if x.grad is None else x.grad for x in leaves]
+    for x in leaves:
+        x.grad = None
+    return found
+
+
+def observe_calls(case: types.ModuleType, compiles: bool) -> Iterator[list[Any]]:
+    """Makes each call, and gives the values that it is judged by."""
+    # Older releases build kernels with -ffast-math, and loading one makes this thread flush subnormals from then on.
+    torch.set_flush_denormal(False)
+    function = torch.compile(case.model, **case.options) if compiles else case.model
+    for arguments in case.calls():
+        result = function(*arguments)
+        outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]
+        inputs = [*arguments, *state_of(case.model)]
+        yield [*outputs, *gradients(outputs, inputs), *inputs]

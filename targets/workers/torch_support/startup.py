@@ -1,0 +1,62 @@
+"""What a PyTorch worker does before its first case, and its loop over requests."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+import torch
+from wire import Json, UsageError, greet, open_channel, requests, send
+
+from torch_support.cases import restoring_config
+from torch_support.dynamo import count_skipped_frames
+from torch_support.errors import describe
+from torch_support.toolchain import reuse_toolchain
+
+
+def prepare(backend: str) -> None:
+    """Fails now, rather than in every case, if the back end is missing or has no working tool chain."""
+    # A pool of compile workers does not survive a fork, and 2.0 ignores the variable that turns it off.
+    importlib.import_module("torch._inductor.config")
+    torch._inductor.config.compile_threads = 1
+    lookup = importlib.import_module("torch._dynamo.backends.registry").lookup_backend
+    try:
+        resolved = lookup(eval(backend))
+    except Exception as error:
+        raise UsageError(f"cannot load the back end {backend}: {str(error).strip()}") from None
+    count_skipped_frames()
+    # After each compile Dynamo flushes the processor's caches and times its guards, only to log the figure.
+    guards: Any = importlib.import_module("torch._dynamo.guards")
+    guards.profile_guard_manager = lambda *_: 0.0
+    if resolved is lookup("inductor"):
+        reuse_toolchain()
+        torch.compile(lambda x: x.sin() + 1)(torch.ones(40))
+
+
+def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
+    """The worker's one argument is a Python expression for the back end, or empty to run without torch.compile."""
+    out = open_channel()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    # Compiling makes many objects that live long, and by default the collector goes over them again and again.
+    gc.set_threshold(100_000)
+    backend = sys.argv[1]
+    try:
+        if backend:
+            prepare(backend)
+    except UsageError as error:
+        send(out, describe(error))
+        return
+    gc.freeze()
+    greet(out, f"PyTorch {torch.__version__}")
+    for request, _ in requests():
+        try:
+            with restoring_config(request["options"]):
+                answer(request, out, bool(backend) and not request["baseline"])
+        except Exception as error:
+            send(out, describe(error))
