@@ -35,7 +35,8 @@ Finding describe(const Case& reduced, const targets::Outcome& outcome, std::stri
                   .signature = outcome.signature,
                   .message = outcome.message,
                   .baseline_fails = outcome.baseline_fails,
-                  .ops = reduced.graph.op_count()};
+                  .ops = reduced.graph.op_count(),
+                  .triggers = {minimizer::Trigger::of(reduced, outcome)}};
   const std::string ops = op_names(reduced.graph);
   if (outcome.mismatch) {
     const bool is_gradient =

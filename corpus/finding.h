@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "targets/outcome.h"
+#include "minimizer/explain/trigger.h"
 
 namespace shapefuzz::corpus {
 
@@ -31,6 +31,7 @@ struct Finding {
   int64_t count = 1;     ///< Of the cases that showed it.
   std::string origin{};  ///< The command that generates the first of them, or the file that it came from.
   std::string repro{};   ///< The name of the file.
+  std::vector<minimizer::Trigger> triggers{};
 };
 
 /// Fills in what follows from a reduced case and its failure. Wrong results have no message to tell them apart, so

@@ -8,6 +8,24 @@
 #include "ir/error.h"
 #include "ir/files.h"
 
+namespace shapefuzz {
+void to_json(nlohmann::json& json, DType dtype) { json = name_of(dtype); }
+void from_json(const nlohmann::json& json, DType& dtype) {
+  dtype = dtype_named(json.get<std::string>()).value_or(DType::f32);
+}
+}  // namespace shapefuzz
+
+namespace shapefuzz::minimizer {
+NLOHMANN_JSON_SERIALIZE_ENUM(Trait, {{Trait::empty, "empty"},
+                                     {Trait::not_finite, "not_finite"},
+                                     {Trait::strided, "strided"},
+                                     {Trait::writes, "writes"},
+                                     {Trait::aliased, "aliased"},
+                                     {Trait::gradient, "gradient"},
+                                     {Trait::several_calls, "several_calls"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, ops, traits, dtypes, options, signature)
+}  // namespace shapefuzz::minimizer
+
 namespace shapefuzz::reference {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, elements, bounded, tight)
 }
@@ -22,7 +40,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Finding::Status, {{Finding::Status::unconfirmed, "u
                                                {Finding::Status::confirmed, "confirmed"},
                                                {Finding::Status::after_other_cases, "after_other_cases"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, target, version, verdict, signature, title, message, baseline_fails,
-                                   status, fully_reduced, ops, ops_before, queries, count, origin, repro)
+                                   status, fully_reduced, ops, ops_before, queries, count, origin, repro, triggers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, findings,
                                    next_index, unfinished)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, version, arguments, budget, progress)

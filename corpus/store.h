@@ -40,6 +40,7 @@ class Store {
   Store& operator=(const Store&) = delete;
   ~Store();
 
+  const std::map<std::string, Finding>& findings() const { return findings_; }
   /// Null if there is none.
   const Finding* find(const std::string& id) const;
   std::filesystem::path folder_of(const Finding& finding) const;

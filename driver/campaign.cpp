@@ -4,9 +4,8 @@
 
 #include <mutex>
 
-#include "driver/dossier.h"
+#include "driver/investigator.h"
 #include "driver/jobs.h"
-#include "ir/text/text.h"
 
 namespace shapefuzz::driver {
 namespace {
@@ -20,8 +19,6 @@ constexpr std::chrono::seconds checkpoint_interval(5);
 /// A reduction gets a tenth of the run's time, within these, so that one stubborn failure cannot take over.
 constexpr Seconds min_reduction_time(60);
 constexpr Seconds max_reduction_time(180);
-/// How often an unconfirmed finding is looked into again when it comes back.
-constexpr int64_t max_confirmation_tries = 3;
 
 class Campaign {
  public:
@@ -35,7 +32,11 @@ class Campaign {
         store_(settings.corpus),
         checkpoint_(std::move(checkpoint)),
         earlier_(checkpoint_.progress),
-        redo_(earlier_.unfinished) {
+        redo_(earlier_.unfinished),
+        investigator_(
+            store_, mutex_,
+            {std::clamp(settings.budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time),
+             interrupt_, std::bind_front(&Campaign::announce, this)}) {
     generator_.appetite = target_->appetite();
   }
 
@@ -69,7 +70,7 @@ class Campaign {
       store_.save(checkpoint_);
       last_save_ = Clock::now();
     }
-    listener_->on_tick(progress(), reducing_);
+    listener_->on_tick(progress(), investigator_.reducing());
   }
 
   std::optional<uint64_t> claim_case() {
@@ -88,9 +89,9 @@ class Campaign {
         const Case test = fuzz::generate(generator_, settings_->seed, *index);
         const Outcome outcome = checker.check(test);
         if (outcome.failed())
-          investigate({target_->configured(test), outcome, fmt::format("seed {}, case {}", settings_->seed, *index),
-                       checker.predecessors()},
-                      checker);
+          investigator_.investigate({target_->configured(test), outcome,
+                                     fmt::format("seed {}, case {}", settings_->seed, *index), checker.predecessors()},
+                                    checker);
         if (outcome.failed() && interrupt_.stop_requested()) return;  // A resumed run finishes the job.
         record(*index, outcome);
       }
@@ -107,62 +108,9 @@ class Campaign {
     progress().coverage += outcome.coverage;
   }
 
-  /// True if the finding is new and now this job's to file. Otherwise the failure is counted toward it.
-  bool claim_finding(const std::string& id) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto claimed = claimed_.find(id); claimed != claimed_.end()) {
-      ++claimed->second;
-      return false;
-    }
-    const Finding* known = store_.find(id);
-    if (known != nullptr && (known->status != Finding::Status::unconfirmed || known->count >= max_confirmation_tries)) {
-      store_.count_again(id);
-      if (progress().findings.insert(id).second) listener_->on_finding({*known, store_.folder_of(*known)});
-      return false;
-    }
-    claimed_[id] = 0;
-    return true;
-  }
-
-  minimizer::Minimized reduce(const Failure& failure, targets::Checker& checker) {
-    const Seconds allowed =
-        std::clamp(settings_->budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time);
-    const minimizer::Oracle oracle = oracle_for(checker, failure.outcome, targets::Deadline::after(allowed, {}).time);
-    minimizer::Minimized reduced{failure.test, failure.outcome, 0, false};
-    ++reducing_;
-    try {
-      if (oracle(failure.test).fails_like(failure.outcome))
-        reduced = minimizer::minimize(failure.test, failure.outcome, oracle);
-    } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): it is filed as it is
-    }
-    --reducing_;
-    return reduced;
-  }
-
-  void investigate(const Failure& failure, targets::Checker& checker) {
-    // An error identifies a crash at once. A wrong result is known only by what it reduces to.
-    const std::string& target = settings_->target.name;
-    const bool is_wrong = failure.outcome.mismatch.has_value();
-    std::string id = corpus::id_of(target, failure.outcome.verdict, failure.outcome.signature);
-    if (!is_wrong && !claim_finding(id)) return;
-    const minimizer::Minimized reduced = reduce(failure, checker);
-    id = describe(failure, reduced, target).id;
-    if (is_wrong && !claim_finding(id)) return;
-
-    std::unique_lock lock(mutex_);
-    const std::filesystem::path staged = store_.stage();
-    lock.unlock();
-    save_case(failure.test, staged / "original.sf");
-    Finding finding = write_confirmed(failure, reduced, checker, staged, interrupt_);
-    lock.lock();
-    finding.count += claimed_.extract(id).mapped();
-    const Finding* known = store_.find(finding.id);
-    if (known != nullptr && known->status != Finding::Status::unconfirmed)
-      store_.count_again(finding.id, finding.count);
-    else
-      store_.add(finding, staged);
-    if (progress().findings.insert(finding.id).second || finding.status != Finding::Status::unconfirmed)
-      listener_->on_finding({finding, store_.folder_of(*store_.find(finding.id))});
+  void announce(const Finding& finding, bool newly_confirmed) {
+    if (progress().findings.insert(finding.id).second || newly_confirmed)
+      listener_->on_finding({finding, store_.folder_of(finding)});
   }
 
   const CampaignSettings* settings_;
@@ -173,14 +121,13 @@ class Campaign {
   Seconds start_cpu_ = targets::cpu_time();
   std::unique_ptr<targets::Target> target_;
   fuzz::GeneratorSettings generator_;
-  std::atomic<int> reducing_ = 0;
 
   std::mutex mutex_;  ///< Guards what follows.
   corpus::Store store_;
   corpus::Checkpoint checkpoint_;
   corpus::Progress earlier_;
   std::set<uint64_t> redo_;
-  std::map<std::string, int64_t> claimed_;  ///< Findings that a job is filing, and how often each came up meanwhile.
+  Investigator investigator_;
   Clock::time_point last_save_{};
 };
 

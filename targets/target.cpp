@@ -22,6 +22,7 @@ std::unique_ptr<Target> Target::create(const TargetSpec& spec) {
 }
 
 Case Target::configured(Case test) const {
+  if (test.options.contains("probe")) return test;  // An experiment on a configured case: see docs/protocol.md.
   for (const auto& [key, value] : test.options)
     if (!takes_option(key) && !is_cpu_option(key) && !torch::is_option(key) && !is_onnxruntime_option(key))
       invalid("no target has an option `{}`", key);

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import onnxruntime
+from onnxruntime_probe import open_session
 from wire import Json, UsageError, greet, open_channel, requests, send
 
 DTYPES = {
@@ -54,7 +55,7 @@ def load(request: Json, model: bytes) -> Any:
     options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, f"ORT_{LEVELS[level]}")
     options.intra_op_num_threads = int(threads)
     options.enable_cpu_mem_arena = False
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return open_session(request, model, options)
 
 
 def answer(request: Json, data: bytes, out: BinaryIO) -> None:

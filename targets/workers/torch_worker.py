@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from torch_support.cases import load, observe_calls
 from torch_support.dynamo import fallback, reset_compiler
+from torch_support.probe import probing
 from torch_support.startup import serve
 from torch_support.values import encode
 from wire import Json, send
@@ -14,10 +15,11 @@ from wire import Json, send
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     if compiles:
         reset_compiler()
-    for observed in observe_calls(load(request["source"]), compiles):
-        values, payload = encode(observed)
-        reason = fallback() if compiles else ""
-        send(out, {"status": "ok", "values": values, "compiled": not reason, "message": reason}, payload)
+    with probing(request):
+        for observed in observe_calls(load(request["source"]), compiles):
+            values, payload = encode(observed)
+            reason = fallback() if compiles else ""
+            send(out, {"status": "ok", "values": values, "compiled": not reason, "message": reason}, payload)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 // The worker of the `cpu` target.
+#include <fmt/format.h>
+
 #include "compiler/cpu/executable.h"
+#include "ir/files.h"
 #include "ir/version.h"
 #include "targets/serve.h"
 
@@ -10,6 +13,11 @@ int main() {
       options["skip"] = "all";
       options["llvm_level"] = "0";
     }
-    return compiler::cpu::Executable(graph, compiler::cpu::Settings::from(options));
+    compiler::cpu::Settings settings = compiler::cpu::Settings::from(options);
+    if (const std::filesystem::path folder = options["probe"]; !folder.empty() && !baseline) {
+      write_file(folder / "steps", fmt::format("pass {}\n", fmt::join(compiler::pass_names(), "\npass ")));
+      settings.pipeline.dump = [=](auto /*pass*/, const auto& text) { write_file(folder / "loops.txt", text); };
+    }
+    return compiler::cpu::Executable(graph, settings);
   });
 }
