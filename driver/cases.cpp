@@ -7,6 +7,7 @@
 #include "driver/onnx_cases.h"
 #include "ir/error.h"
 #include "ir/text/text.h"
+#include "ir/torch/stored.h"
 #include "targets/scripts.h"
 
 namespace shapefuzz::driver {
@@ -40,7 +41,7 @@ Case load(const fs::path& path, const std::string& python, const std::stop_token
 
 void save(const Case& test, const fs::path& path, const targets::TargetSpec& spec, const std::stop_token& stop) {
   if (path.extension() == ".py")
-    write_file(path, torch::spell_file(test).text);
+    torch::save_source(torch::spell_file(test), path);
   else if (path.extension() == ".pt2")
     save_export(test, path, spec, stop);
   else if (path.extension() == ".onnx" || !path.has_extension())

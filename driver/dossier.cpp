@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ir/text/text.h"
+#include "ir/torch/stored.h"
 #include "reports/markdown.h"
 
 namespace shapefuzz::driver {
@@ -19,6 +20,7 @@ reports::Repro repro_for(const Case& test, const Outcome& outcome, const targets
 
 void write_repro(const reports::Repro& repro, const fs::path& folder) {
   write_file(folder / repro.file_name, repro.text);
+  torch::save_stored(repro.stored, folder);
   if (repro.text.starts_with("#!"))
     fs::permissions(folder / repro.file_name, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);

@@ -1,6 +1,7 @@
 #include "driver/reduce.h"
 
 #include "driver/cases.h"
+#include "driver/first_failure.h"
 #include "driver/onnx_cases.h"
 #include "ir/error.h"
 
@@ -12,49 +13,11 @@ using targets::Outcome;
 using targets::Verdict;
 using Progress = std::function<void(const minimizer::Minimized&)>;
 
-void require_failure(const ReduceSettings& settings, const Outcome& outcome) {
-  const std::string input = settings.input;
-  if (outcome.verdict == Verdict::invalid) invalid("{}: {}", input, outcome.message);
-  if (outcome.verdict == Verdict::pass)
-    fail<UsageError>("{} passes on {}, so there is nothing to reduce", input, settings.target.name);
-  if (!outcome.failed()) fail<Untestable>("{}: {}: {}", input, name_of(outcome.verdict), outcome.message);
-}
-
-/// The first captured graph that fails as the user's code does.
-Failure captured_failure(const ReduceSettings& settings, FileChecker& checker) {
-  const Outcome original = checker.check(settings.input);
-  require_failure(settings, original);
-  const std::vector<targets::capture::Piece> pieces = checker.python().capture(settings.input);
-  std::string found;
-  for (const targets::capture::Piece& piece : pieces) {
-    if (checker.graphs().target().source({}) && !targets::can_spell(piece.test))
-      fail<Untestable>("{} has too many elements to be written out as Python; shrink its weights and inputs first",
-                       settings.input.string());
-    const Outcome outcome = checker.graphs().check(piece.test);
-    if (outcome.fails_like(original))
-      return {checker.graphs().target().configured(piece.test), outcome, settings.input};
-    found += fmt::format("\n  {}{}{}", name_of(outcome.verdict), outcome.message.empty() ? "" : ": ", outcome.message);
-  }
-  fail<Untestable>(
-      "{} cannot be reduced, since its failure needs something that capture loses{}. The code gives\n  {}: {}\nbut "
-      "what was captured gives{}",
-      settings.input.string(), pieces.size() > 1 ? ", and its calls do not fit in one graph" : "",
-      name_of(original.verdict), original.message, found);
-}
-
-Failure loaded_failure(const ReduceSettings& settings, targets::Checker& checker) {
-  const Case test = load(settings.input);
-  Failure failure{checker.target().configured(test), checker.check(test), settings.input};
-  require_failure(settings, failure.outcome);
-  return failure;
-}
-
 corpus::Finding reduce_on_target(const ReduceSettings& settings, const std::stop_token& stop,
                                  const Progress& on_progress) {
   FileChecker files(settings.target, stop);
   targets::Checker& checker = files.graphs();
-  const Failure failure =
-      targets::is_python_case(settings.input) ? captured_failure(settings, files) : loaded_failure(settings, checker);
+  const Failure failure = first_failure(settings.input, files);
   const Outcome& outcome = failure.outcome;
   minimizer::Minimized reduced = minimizer::minimize(
       failure.test, outcome, oracle_for(checker, outcome, targets::Clock::time_point::max()), on_progress);

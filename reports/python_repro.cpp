@@ -159,7 +159,7 @@ Repro python_repro(const Case& test, const Outcome& outcome, const targets::Targ
         "1)\n",
         check.actual, check.expected, check.condition);
   }
-  return {"repro.py", std::move(text)};
+  return {"repro.py", std::move(text), target.source(shown).value_or(torch::Source()).stored};
 }
 
 }  // namespace shapefuzz::reports

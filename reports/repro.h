@@ -9,6 +9,7 @@ namespace shapefuzz::reports {
 struct Repro {
   std::string file_name;
   std::string text;
+  torch::Stored stored{};  ///< What it loads from files beside it.
 };
 
 /// For PyTorch or ONNX Runtime, which is all that it needs: what the worker ran, and then the check that failed.

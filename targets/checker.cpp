@@ -147,6 +147,7 @@ Transcript Checker::run(const Case& test, std::span<const Expectation> expected,
   Request request{.options = test.options, .baseline = baseline};
   if (std::optional<torch::Source> source = target_->source(test)) {
     request.options = torch::file_options(test);
+    request.file = shelf_.stock(source->stored);
     request.source = std::move(source->text);
   } else if (std::optional<std::string> model = target_->model(test)) {
     request.model = std::move(*model);

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "ir/torch/stored.h"
 #include "targets/transcript.h"
 
 namespace shapefuzz::targets {
@@ -41,6 +42,7 @@ class Checker {
 
   const Target* target_;
   WorkerSlot worker_;
+  torch::TensorShelf shelf_;
   LooseBounds loose_;
   std::string version_;
   std::deque<Case> history_;

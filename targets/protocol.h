@@ -29,7 +29,8 @@ struct Request {
   bool baseline = false;  ///< Run without the compiler, or with its optimizations off.
   std::vector<Datum> state{};
   std::vector<Call> calls{};
-  std::string file{};   ///< A user's Python case to run, under the settings of `source`.
+  /// The `__file__` of `source`. To the case worker, a user's Python case to run under the settings of `source`.
+  std::string file{};
   std::string trace{};  ///< A folder: trace `file` into it instead.
   bool probe = false;   ///< Trace it at other sizes too.
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/error.h"
-#include "reference/estimate.h"
 #include "targets/adapters/adapters.h"
 #include "targets/python_standard.h"
 
@@ -37,8 +36,6 @@ bool same_values(const Reply& a, const Reply& b) {
 }  // namespace
 
 bool is_python_case(const fs::path& path) { return path.extension() == ".py" || path.extension() == ".pt2"; }
-
-bool can_spell(const Case& test) { return reference::element_total(test) <= int64_t{1} << 21; }
 
 Outcome PythonChecker::check(const fs::path& path) {
   try {

@@ -7,8 +7,6 @@
 namespace shapefuzz::targets {
 
 bool is_python_case(const std::filesystem::path& path);
-/// Whether a case is small enough for PyTorch source, which holds every element as a literal.
-bool can_spell(const Case& test);
 
 /// Its functions throw as Checker's do.
 class PythonChecker {

@@ -4,7 +4,6 @@
 
 #include "ir/error.h"
 #include "reference/estimate.h"
-#include "targets/python_checker.h"
 
 namespace shapefuzz::targets {
 namespace {
@@ -137,7 +136,6 @@ std::string PythonStandard::apply_reference(const Piece& piece) {
 
 /// Eager and the reference differ on the user's code. If they do on the graph too, capture is not the cause.
 bool PythonStandard::replay_fails(const Case& test) const {
-  if (!can_spell(test)) return false;
   const Outcome replay = checker_->check(test);
   return replay.verdict == Verdict::wrong && (replay.baseline_fails || !checker_->target().has_baseline());
 }

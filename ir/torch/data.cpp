@@ -7,6 +7,7 @@
 
 #include "ir/text/text.h"
 #include "ir/torch/source.h"
+#include "ir/torch/stored.h"
 
 namespace shapefuzz::torch {
 namespace {
@@ -38,13 +39,17 @@ std::string on_device(std::string text, const Value& declared) {
   return declared.device == Device::cuda ? std::move(text) + ".cuda()" : std::move(text);
 }
 
-std::string storage_literal(const HostTensor& tensor, const Value& declared) {
+std::string dense_tensor(const HostTensor& tensor, const Value& declared, Stored& stored) {
+  return on_device(is_worth_storing(tensor) ? spell_load(tensor, stored) : tensor_literal(tensor), declared);
+}
+
+std::string storage_literal(const HostTensor& tensor, const Value& declared, Stored& stored) {
   const int64_t count = std::ssize(*tensor.storage) / info(tensor.dtype).bytes;
-  return on_device(tensor_literal({tensor.dtype, Layout::row_major({count}), tensor.storage}), declared);
+  return dense_tensor({tensor.dtype, Layout::row_major({count}), tensor.storage}, declared, stored);
 }
 
 /// A contiguous literal and then a permutation, if that gives `tensor` exactly its strides.
-std::optional<std::string> permuted_literal(const HostTensor& tensor, const Value& declared) {
+std::optional<std::string> permuted_literal(const HostTensor& tensor, const Value& declared, Stored& stored) {
   const Layout& layout = tensor.layout;
   std::vector<int> order(layout.rank());
   std::iota(order.begin(), order.end(), 0);
@@ -60,7 +65,7 @@ std::optional<std::string> permuted_literal(const HostTensor& tensor, const Valu
     inverse[order[i]] = i;
   }
   if (dense.layout != Layout::row_major(dense.shape())) return std::nullopt;
-  const std::string literal = on_device(tensor_literal(dense), declared);
+  const std::string literal = dense_tensor(dense, declared, stored);
   if (std::ranges::is_sorted(order)) return literal;
   return literal + (layout.rank() == 2 ? ".t()" : fmt::format(".permute({})", fmt::join(inverse, ", ")));
 }
@@ -111,12 +116,12 @@ std::string tensor_literal(const HostTensor& tensor) {
   return fmt::format("torch.tensor({}{})", print_nested(tensor.shape(), items), of_values);
 }
 
-std::string spell_tensor(const HostTensor& tensor, const Value& declared) {
-  const std::optional<std::string> dense = permuted_literal(tensor, declared);
-  return with_grad(dense ? *dense : view_of(storage_literal(tensor, declared), tensor), declared);
+std::string spell_tensor(const HostTensor& tensor, const Value& declared, Stored& stored) {
+  const std::optional<std::string> dense = permuted_literal(tensor, declared, stored);
+  return with_grad(dense ? *dense : view_of(storage_literal(tensor, declared, stored), tensor), declared);
 }
 
-std::string spell_calls(const Case& test) {
+std::string spell_calls(const Case& test, Stored& stored) {
   std::string text = "def calls():\n";
   std::vector<std::string> calls;
   int shared_count = 0;
@@ -133,12 +138,12 @@ std::string spell_calls(const Case& test) {
       if (tensor == nullptr) {
         arguments.push_back(number_literal(std::get<Number>(call[i]), declared.type.dtype));
       } else if (users[tensor->storage.get()] == 1) {
-        arguments.push_back(spell_tensor(*tensor, declared));
+        arguments.push_back(spell_tensor(*tensor, declared, stored));
       } else {
         std::string& base = shared[tensor->storage.get()];
         if (base.empty()) {
           base = fmt::format("shared{}", shared_count++);
-          text += fmt::format("    {} = {}\n", base, storage_literal(*tensor, declared));
+          text += fmt::format("    {} = {}\n", base, storage_literal(*tensor, declared, stored));
         }
         arguments.push_back(with_grad(view_of(base, *tensor), declared));
       }

@@ -8,6 +8,7 @@
 #include "ir/op.h"
 #include "ir/text/text.h"
 #include "ir/torch/source.h"
+#include "ir/torch/stored.h"
 
 namespace shapefuzz::torch {
 namespace {
@@ -88,7 +89,7 @@ class ModelWriter {
         line("super().__init__()");
         for (size_t i = 0; i < graph_.state.size(); ++i) {
           Value& value = graph_[graph_.state[i]];
-          const std::string data = spell_tensor(std::get<HostTensor>(test_->state[i]), value);
+          const std::string data = spell_tensor(std::get<HostTensor>(test_->state[i]), value, source_.stored);
           line(value.is_parameter ? fmt::format("self.{} = torch.nn.Parameter({}{})", value.name, data,
                                                 value.requires_grad ? "" : ", requires_grad=False")
                                   : fmt::format("self.register_buffer(\"{}\", {})", value.name, data));
@@ -296,7 +297,8 @@ class ModelWriter {
 
 Source spell(const Case& test) {
   Source source = ModelWriter(test).write();
-  source.text += "\n" + spell_calls(test);
+  source.text += "\n" + spell_calls(test, source.stored);
+  define_loader(source);
   return source;
 }
 

@@ -7,11 +7,16 @@
 
 namespace shapefuzz::torch {
 
+/// Tensors that are too large for literals, by a name that follows from their elements. The source loads each from a
+/// file; see ir/torch/stored.h.
+using Stored = std::map<std::string, HostTensor>;
+
 struct Source {
   /// Defines `model` and `calls()`, given that `torch` is imported.
   std::string text;
   /// For each line of `text`, the top-level node that it spells, or -1.
   std::vector<int> node_of_line;
+  Stored stored{};
 };
 
 Source spell(const Case& test);
@@ -33,7 +38,7 @@ std::string dtype_literal(DType dtype);
 std::string tensor_literal(const HostTensor& tensor);
 
 /// The definition of `calls()`, and for each tensor of the state an expression that builds it.
-std::string spell_calls(const Case& test);
-std::string spell_tensor(const HostTensor& tensor, const Value& declared);
+std::string spell_calls(const Case& test, Stored& stored);
+std::string spell_tensor(const HostTensor& tensor, const Value& declared, Stored& stored);
 
 }  // namespace shapefuzz::torch

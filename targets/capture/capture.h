@@ -7,6 +7,13 @@
 
 namespace shapefuzz::targets::capture {
 
+/// The innermost frame outside PyTorch that a node was called from.
+struct SourceLine {
+  std::string file;
+  int line = 0;
+  std::string text{};
+};
+
 /// Consecutive calls that one graph describes.
 struct Piece {
   Case test{};
@@ -15,6 +22,7 @@ struct Piece {
   std::vector<ValueId> draws{};    ///< The inputs that hold what the model drew at random, or left uninitialized.
   std::vector<ValueId> escaped{};  ///< The tensors whose values Python read, and so may have branched on.
   std::string loss{};              ///< If not empty, why the graph only approximates the code.
+  std::vector<SourceLine> sources{};  ///< The `line` of a captured node is its place in this list, counted from 1.
 };
 
 /// Reads what the worker wrote into `folder`. Calls share a graph as long as their traces are equal, and a size is

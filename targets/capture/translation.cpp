@@ -123,6 +123,8 @@ void Translation::finish() {
   for (const size_t value : program().at("outputs"))
     if (const std::optional<ValueId> id = value_of(values_[value])) graph().body.outputs.push_back(*id);
   piece_.escaped = tensors(program().at("escaped"));
+  for (const Json& source : runs_.front()->at("sources"))
+    piece_.sources.push_back({.file = source.at(0), .line = source.at(1), .text = source.at(2)});
 
   size_t start = 0;
   const auto place = [&](std::string_view role, std::string_view role_in_trace, const std::vector<ValueId>& ids) {
@@ -168,6 +170,7 @@ TorchCall Translation::call_of(const Json& step) const {
 
 void Translation::translate(const Json& steps, std::vector<Node>& nodes) {
   for (const Json& step : steps) {
+    const size_t first = nodes.size();
     if (step.contains("compute")) {
       compute(step, nodes);
     } else if (step.contains("regions")) {
@@ -178,6 +181,8 @@ void Translation::translate(const Json& steps, std::vector<Node>& nodes) {
       else
         add_opaque(step, call, nodes);
     }
+    for (Node& node : std::span(nodes).subspan(first))
+      if (node.line == 0) node.line = step.value("source", 0);
   }
 }
 

@@ -3,7 +3,7 @@
 // A run, as targets/workers/torch_capture writes it, has a `program` that holds no sizes and `seen`, which holds them:
 // - `program.values` and `seen` describe each tensor and number. An operand names one as `{"value": INDEX}`.
 // - Each of `program.steps` is Python arithmetic (`compute`), a `torch.cond` (`regions`) or a call. A call may hold
-//   the `inner` steps that implement it.
+//   the `inner` steps that implement it, and has the number of its entry in the run's `sources`.
 #pragma once
 
 #include <nlohmann/json.hpp>

@@ -9,7 +9,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import linecache
 import math
+import os
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -36,6 +38,7 @@ ITEMS = {"item", "_local_scalar_dense"}
 ESCAPES = {"__bool__", "__int__", "__index__", "is_nonzero", "equal", "allclose"}
 LOSSY_ESCAPES = {"__float__", "__array__", "numpy", "tolist"}
 UNSEEN = {"backward", "grad", "register_hook", "__set__"}
+MACHINERY = (os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
 
 
 def traced_cond(pred: Any, true_fn: Any, false_fn: Any, operands: Any = ()) -> Any:
@@ -78,12 +81,21 @@ def version_of(tensor: torch.Tensor) -> int:
     return 0 if tensor.is_inference() else int(tensor._version)
 
 
+def users_line() -> tuple[str, int, str]:
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(MACHINERY):
+        frame = frame.f_back
+    assert frame is not None, "the worker's own script is outermost"
+    return frame.f_code.co_filename, frame.f_lineno, linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+
+
 class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, archive: Archive, keeps_data: bool) -> None:
         Values.__init__(self, archive, keeps_data)
         TorchFunctionMode.__init__(self)
         self.entered: list[Any] = []
         self.escaped: list[int] = []
+        self.sources: list[tuple[str, int, str]] = []
         self.draws = 0
         self.loss = ""
 
@@ -111,7 +123,7 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         }
         self.steps, self.tensors = [], {}  # A size that the model kept must add nothing to this trace.
         self.declared, seen, self.seen = [], self.seen, []
-        return {"program": program, "seen": seen, "loss": self.loss}
+        return {"program": program, "seen": seen, "sources": self.sources, "loss": self.loss}
 
     def argument(self, value: Any) -> Any:
         if isinstance(value, torch.Tensor) and self.find(value) is None:
@@ -219,7 +231,9 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         space, name, *_ = qualified.split(".")
         is_method = getattr(function, "__qualname__", "").partition(".")[0] in ("Tensor", "TensorBase", "_TensorBase")
         learns = self.backward and any(tensor.requires_grad for tensor in tensors_in((args, kwargs)))
+        self.sources.append(users_line())
         return {
+            "source": len(self.sources),
             "name": op_name(name) if space == "aten" else qualified,
             "opaque": f"aten.{op_name(name)}" if name.startswith("__") else qualified,
             "spelling": "symbol" if name.startswith("__") else "method" if is_method else "function",
