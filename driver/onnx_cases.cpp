@@ -5,6 +5,7 @@
 #include "fuzz/random.h"
 #include "ir/error.h"
 #include "ir/onnx/convert.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::driver {
 namespace {
@@ -64,7 +65,7 @@ Case with_made_up_calls(const onnx::Model& model) {
     Call call = made_up_call(model, attempt);
     const Case trial = onnx::import_model(model, {call});
     try {
-      reference::expect(trial, {});
+      if (!targets::is_heavy(trial)) reference::expect(trial, {});
       valid.push_back(std::move(call));
     } catch (const InvalidProgram& error) {
       refusal = error.what();

@@ -7,6 +7,7 @@
 #include "ir/text/text.h"
 #include "ir/version.h"
 #include "reference/estimate.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::targets {
 namespace {
@@ -20,8 +21,9 @@ Standard standard_of(const Case& test, std::span<const Expectation> expected) {
 }
 
 /// What the reference cannot do for an opaque op, such as differentiate it, is left to the baseline.
-std::vector<Expectation> expect_around_opaque(const Case& test, const reference::Profile& profile) {
+std::vector<Expectation> expect_around_opaque(const Case& test, const reference::Profile& profile, bool heavy) {
   try {
+    if (heavy) throw Unsupported(std::string(heavy_reason));
     return reference::expect(test, profile);
   } catch (const Unsupported& refusal) {
     return {test.calls.size(), {.observed = {}, .undecidable = refusal.what()}};
@@ -52,10 +54,11 @@ Outcome Checker::check(const Case& test, Seconds patience) {
   try {
     Case configured = target_->configured(test);
     const reference::Profile profile = target_->profile();
-    const bool defers = target_->has_baseline() && !reference::opaque_values(test.graph).empty();
+    heavy_ = target_->has_baseline() && is_heavy(configured);
+    const bool defers = heavy_ || (target_->has_baseline() && !reference::opaque_values(test.graph).empty());
     const Clock::time_point start = Clock::now();
     std::vector<Expectation> expected =
-        defers ? expect_around_opaque(configured, profile) : reference::expect(configured, profile);
+        defers ? expect_around_opaque(configured, profile, heavy_) : reference::expect(configured, profile);
     const Seconds timeout = timeout_for(*target_, test.graph.op_count(), Clock::now() - start);
     timeout_ = std::min(timeout, patience);
     const bool estimated = loose_ == LooseBounds::estimate && narrow_by_spread(configured, profile, expected);
@@ -116,7 +119,7 @@ Outcome Checker::check_opaque(const Case& test, std::span<Expectation> expected)
       if (whole || deferred[i]) narrow_to_baseline(expected[call].observed[i], values[i], coarsest);
   }
   Outcome outcome = judge_run(test, expected);
-  outcome.judged_by(Method::baseline, opaque_reason);
+  outcome.judged_by(Method::baseline, heavy_ ? heavy_reason : opaque_reason);
   return outcome;
 }
 
@@ -144,7 +147,7 @@ Transcript Checker::run(const Case& test, std::span<const Expectation> expected,
   }
   if (expected.empty()) return {};
 
-  Request request{.options = test.options, .baseline = baseline};
+  Request request{.options = test.options, .baseline = baseline, .omit_state = heavy_};
   if (std::optional<torch::Source> source = target_->source(test)) {
     request.options = torch::file_options(test);
     request.file = shelf_.stock(source->stored);
@@ -162,6 +165,7 @@ Transcript Checker::run(const Case& test, std::span<const Expectation> expected,
     std::vector<reference::Observation>& values = transcript.replies[call].values;
     values = with_arguments(std::move(values), test.arguments(call), expected[call]);
   }
+  if (heavy_) forget_state(transcript, test.state.size());
   return transcript;
 }
 

@@ -47,6 +47,7 @@ class Checker {
   std::string version_;
   std::deque<Case> history_;
   Seconds timeout_{};
+  bool heavy_ = false;
 };
 
 /// For each call of a graph of `ops` ops. `work`, the time of a slow but sure run, allows for large tensors.

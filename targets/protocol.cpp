@@ -111,6 +111,7 @@ std::string encode(const Greeting& greeting) {
 std::string encode(const Request& request) {
   Writer writer;
   json header{{"options", request.options}, {"baseline", request.baseline}};
+  if (request.omit_state) header["omit_state"] = true;
   if (!request.file.empty())
     header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}});
   if (request.source.empty()) {

@@ -4,6 +4,7 @@
 
 #include "ir/error.h"
 #include "reference/estimate.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::targets {
 namespace {
@@ -70,6 +71,7 @@ void PythonStandard::add(const Piece& piece) {
   methods_.note_opaque_ops(graph);
   const bool branches_on_draws = is_random(piece, piece.escaped);
   std::string lost = branches_on_draws ? "Python reads what was drawn at random" : piece.loss;
+  if (lost.empty() && checker_->target().has_baseline() && is_heavy(piece.test)) lost = heavy_reason;
   if (lost.empty()) lost = apply_reference(piece);
 
   const bool has_opaque_ops = !reference::opaque_values(graph).empty();

@@ -19,9 +19,9 @@ struct Piece {
   Case test{};
   /// For each label that the worker gives a value, such as `output result[0]`, its place in `Graph::observed()`.
   std::map<std::string, size_t> places{};
-  std::vector<ValueId> draws{};    ///< The inputs that hold what the model drew at random, or left uninitialized.
-  std::vector<ValueId> escaped{};  ///< The tensors whose values Python read, and so may have branched on.
-  std::string loss{};              ///< If not empty, why the graph only approximates the code.
+  std::vector<ValueId> draws{};       ///< The inputs that hold what the model drew at random, or left uninitialized.
+  std::vector<ValueId> escaped{};     ///< The tensors whose values Python read, and so may have branched on.
+  std::string loss{};                 ///< If not empty, why the graph only approximates the code.
   std::vector<SourceLine> sources{};  ///< The `line` of a captured node is its place in this list, counted from 1.
 };
 

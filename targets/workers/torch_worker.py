@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import BinaryIO
 
-from torch_support.cases import load, observe_calls
+from torch_support.cases import load, observe_calls, state_of
 from torch_support.dynamo import fallback, reset_compiler
 from torch_support.probe import probing
 from torch_support.startup import serve
@@ -16,7 +16,10 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
     if compiles:
         reset_compiler()
     with probing(request):
-        for observed in observe_calls(load(request["source"]), compiles):
+        case = load(request["source"], path=request.get("file"))
+        for observed in observe_calls(case, compiles):
+            if request.get("omit_state") and (state := state_of(case.model)):
+                observed[-len(state) :] = [tensor.new_empty(0) for tensor in state]
             values, payload = encode(observed)
             reason = fallback() if compiles else ""
             send(out, {"status": "ok", "values": values, "compiled": not reason, "message": reason}, payload)

@@ -38,9 +38,10 @@ def restoring_config(options: dict[str, str]) -> Iterator[None]:
             setattr(holder, name, value)
 
 
-def load(source: str, file: str = CASE_FILE) -> types.ModuleType:
+def load(source: str, file: str = CASE_FILE, path: str | None = None) -> types.ModuleType:
     name = file.removesuffix(".py")
     module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = path  # Large tensors lie beside it.
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     exec(compile(source, file, "exec", dont_inherit=True), module.__dict__)
     return module
