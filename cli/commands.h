@@ -40,8 +40,10 @@ struct FuzzFlags {
   std::string cpu_time;
   std::string cases;
   int jobs = 0;
+  int batch = 32;
   std::string corpus = "shapefuzz-corpus";
   bool resume = false;
+  bool count_only = false;
 };
 
 struct GenFlags {

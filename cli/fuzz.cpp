@@ -1,6 +1,7 @@
 // `shapefuzz fuzz`.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/console.h"
@@ -33,6 +34,7 @@ corpus::Checkpoint starting_point(const FuzzFlags& flags, const driver::Campaign
   add_flag(checkpoint.budget, "--time", flags.time);
   add_flag(checkpoint.budget, "--cpu-time", flags.cpu_time);
   add_flag(checkpoint.budget, "--cases", flags.cases);
+  if (flags.count_only) checkpoint.arguments.emplace_back("--count-only");
   if (!flags.resume) return checkpoint;
 
   corpus::Checkpoint stored = corpus::load_checkpoint(flags.corpus);
@@ -75,18 +77,33 @@ std::string finding_text(const driver::FiledFinding& filed) {
                      finding.title, counted(finding.ops, "op"), (filed.folder / driver::report_file).string());
 }
 
+double checking_seconds(const corpus::Progress& progress) {
+  const corpus::Effort& effort = progress.effort;
+  return progress.cpu_seconds - effort.reducing - effort.explaining - effort.confirming;
+}
+
 void print_summary(const driver::CampaignResult& result) {
   const corpus::Progress& progress = result.progress;
   print_line(fmt::format("{} and {} in {:.1f} s, {:.1f} cases per CPU-second", counted(progress.cases, "case"),
                          counted(progress.calls, "call"), progress.seconds, rate(progress)));
   print_line(fmt::format("{}; {}", verdict_counts(progress), judged_share(progress.coverage)));
+  print_line(fmt::format("{:.1f} CPU-seconds: {:.1f} checking, {:.1f} reducing, {:.1f} explaining, {:.1f} confirming",
+                         progress.cpu_seconds, checking_seconds(progress), progress.effort.reducing,
+                         progress.effort.explaining, progress.effort.confirming));
+  if (const corpus::Screening& batched = progress.screening; batched.cases > 0)
+    print_line(fmt::format(
+        "{} ran in batches; run again plainly, {} of {} sampled passes failed and {} of the failures passed",
+        counted(batched.cases, "case"), batched.hidden, batched.audited, batched.unrepeated));
   print_line(result.findings.empty() ? "no findings" : counted(std::ssize(result.findings), "finding") + ":");
-  for (const driver::FiledFinding& filed : result.findings) print_line(finding_text(filed));
+  for (const driver::FiledFinding& filed : result.findings)
+    print_line(fmt::format("{}\n  first after {:.0f} CPU-seconds", finding_text(filed),
+                           progress.findings.at(filed.finding.id)));
 }
 
 ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
   const corpus::Progress& progress = result.progress;
   const reference::Coverage& coverage = progress.coverage;
+  const corpus::Screening& batched = progress.screening;
   ordered_json summary{
       {"cases", progress.cases},
       {"calls", progress.calls},
@@ -96,6 +113,16 @@ ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
       {"seed", seed},
       {"seconds", progress.seconds},
       {"cpu_seconds", progress.cpu_seconds},
+      {"cpu_seconds_by_activity",
+       {{"checking", checking_seconds(progress)},
+        {"reducing", progress.effort.reducing},
+        {"explaining", progress.effort.explaining},
+        {"confirming", progress.effort.confirming}}},
+      {"batched",
+       {{"cases", batched.cases},
+        {"audited", batched.audited},
+        {"hidden", batched.hidden},
+        {"unrepeated", batched.unrepeated}}},
       {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}};
   for (const Verdict verdict : targets::all_verdicts)
     summary["verdicts"][std::string(name_of(verdict))] = count_of(progress, verdict);
@@ -107,6 +134,7 @@ ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
         {"title", finding.title},
         {"ops", finding.ops},
         {"count", finding.count},
+        {"first_cpu_seconds", progress.findings.at(finding.id)},
         {"baseline_fails", finding.baseline_fails},
         {"case", place / driver::case_file},
         {"repro", place / finding.repro},
@@ -125,6 +153,8 @@ int fuzz(const FuzzFlags& flags, const Context& context) {
       .generator = generator_settings(flags.generator, flags.target.python),
       .seed = seed_of(flags.generator),
       .jobs = flags.jobs > 0 ? flags.jobs : driver::default_jobs(),
+      .batch = flags.batch,
+      .count_only = flags.count_only,
       .budget = {parse_duration("--time", flags.time), parse_duration("--cpu-time", flags.cpu_time), std::nullopt},
       .corpus = flags.corpus};
   driver::Budget& budget = settings.budget;
@@ -149,7 +179,8 @@ int fuzz(const FuzzFlags& flags, const Context& context) {
     print_json(summary_json(result, settings.seed));
   else
     print_summary(result);
-  if (!result.findings.empty()) return exit_status::failure;
+  const auto came_up = [&](Verdict verdict) { return is_failure(verdict) && count_of(result.progress, verdict) > 0; };
+  if (!result.findings.empty() || std::ranges::any_of(targets::all_verdicts, came_up)) return exit_status::failure;
   return count_of(result.progress, Verdict::pass) > 0 || budget.cases == 0 ? exit_status::success
                                                                            : exit_status::untestable;
 }

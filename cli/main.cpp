@@ -12,6 +12,7 @@ namespace {
 
 constexpr int max_generated_ops = 100'000;
 constexpr int max_jobs = 1024;
+constexpr int max_batch = 128;
 
 CLI::Option* add_target_flags(CLI::App& command, TargetFlags& flags) {
   CLI::Option* target =
@@ -77,7 +78,11 @@ struct CommandLine {
     command.add_option("--jobs", fuzz.jobs, "Workers (default: one for each core)")
         ->type_name("J")
         ->check(CLI::Range(1, max_jobs).description(""));
+    command.add_option("--batch", fuzz.batch, "Cases whose kernels Inductor builds together (default: 32)")
+        ->type_name("N")
+        ->check(CLI::Range(1, max_batch).description(""));
     command.add_option("--corpus", fuzz.corpus, "Where findings go (default: shapefuzz-corpus)")->type_name("DIR");
+    command.add_flag("--count-only", fuzz.count_only, "Count failures, and neither reduce nor file them");
     command.add_flag("--resume", fuzz.resume, "Go on with the corpus's campaign, under the flags that it had");
     add_target_flags(command, fuzz.target);
     add_generator_flags(command, fuzz.generator);

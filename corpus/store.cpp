@@ -41,8 +41,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Finding::Status, {{Finding::Status::unconfirmed, "u
                                                {Finding::Status::after_other_cases, "after_other_cases"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, target, version, verdict, signature, title, message, baseline_fails,
                                    status, fully_reduced, ops, ops_before, queries, count, origin, repro, triggers)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, findings,
-                                   next_index, unfinished)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effort, reducing, explaining, confirming)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Screening, cases, audited, hidden, unrepeated)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, effort, screening,
+                                   findings, next_index, unfinished)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, version, arguments, budget, progress)
 
 namespace {

@@ -11,6 +11,28 @@ namespace shapefuzz::corpus {
 
 inline constexpr int format_version = 1;
 
+/// The part of a campaign's CPU time that did not go into checking cases, in seconds.
+struct Effort {
+  double reducing = 0;
+  double explaining = 0;
+  double confirming = 0;
+};
+
+/// How far a campaign's batches agreed with plain runs.
+struct Screening {
+  int64_t cases = 0;       ///< That ran in a batch.
+  int64_t audited = 0;     ///< Passed there, and were run plainly all the same.
+  int64_t hidden = 0;      ///< Of those, the ones that then failed.
+  int64_t unrepeated = 0;  ///< Failed in a batch, and passed plainly.
+
+  void operator+=(const Screening& other) {
+    cases += other.cases;
+    audited += other.audited;
+    hidden += other.hidden;
+    unrepeated += other.unrepeated;
+  }
+};
+
 /// What a campaign has done, over all of its runs.
 struct Progress {
   int64_t cases = 0;
@@ -19,7 +41,9 @@ struct Progress {
   reference::Coverage coverage{};
   double seconds = 0;
   double cpu_seconds = 0;
-  std::set<std::string> findings{};  ///< Their ids.
+  Effort effort{};
+  Screening screening{};
+  std::map<std::string, double> findings{};  ///< Their ids, and `cpu_seconds` when each was first filed or counted.
 
   uint64_t next_index = 0;
   std::set<uint64_t> unfinished{};  ///< Cases before `next_index` that were cut short, and are to run again.

@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <condition_variable>
 #include <mutex>
 
+#include "driver/activity.h"
 #include "driver/investigator.h"
 #include "driver/jobs.h"
+#include "driver/schedule.h"
+#include "targets/screen.h"
 
 namespace shapefuzz::driver {
 namespace {
@@ -14,11 +19,22 @@ using corpus::Finding;
 using targets::Clock;
 using targets::Outcome;
 using targets::Seconds;
+using targets::Verdict;
 
 constexpr std::chrono::seconds checkpoint_interval(5);
 /// A reduction gets a tenth of the run's time, within these, so that one stubborn failure cannot take over.
 constexpr Seconds min_reduction_time(60);
 constexpr Seconds max_reduction_time(180);
+/// One batched pass in this many is run again plainly, to show that batching hides nothing.
+constexpr uint64_t audit_interval = 100;
+
+/// The cases of the first rounds: a minute's worth on a compiler that takes Python, and seconds' worth on others.
+uint64_t round_unit(const targets::Target& target) { return target.compiles_source() ? 64 : 1024; }
+
+corpus::Effort effort_so_far() {
+  return {spent_on(Activity::reducing).count(), spent_on(Activity::explaining).count(),
+          spent_on(Activity::confirming).count()};
+}
 
 class Campaign {
  public:
@@ -32,7 +48,7 @@ class Campaign {
         store_(settings.corpus),
         checkpoint_(std::move(checkpoint)),
         earlier_(checkpoint_.progress),
-        redo_(earlier_.unfinished),
+        schedule_(checkpoint_.progress, round_unit(*target_), settings.budget.cases.value_or(UINT64_MAX)),
         investigator_(
             store_, mutex_,
             {std::clamp(settings.budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time),
@@ -46,7 +62,7 @@ class Campaign {
     update_times();
     store_.save(checkpoint_);
     CampaignResult result{progress(), {}};
-    for (const std::string& id : progress().findings)
+    for (const auto& [id, cpu_seconds] : progress().findings)
       if (const Finding* finding = store_.find(id)) result.findings.push_back({*finding, store_.folder_of(*finding)});
     return result;
   }
@@ -57,15 +73,22 @@ class Campaign {
   void update_times() {
     progress().seconds = earlier_.seconds + Seconds(Clock::now() - start_).count();
     progress().cpu_seconds = earlier_.cpu_seconds + (targets::cpu_time() - start_cpu_).count();
+    const corpus::Effort effort = effort_so_far();
+    for (const auto part : {&corpus::Effort::reducing, &corpus::Effort::explaining, &corpus::Effort::confirming})
+      progress().effort.*part = earlier_.effort.*part + effort.*part - start_effort_.*part;
+  }
+
+  /// The part of this run's time, or of its CPU time, that is gone.
+  double share_spent() {
+    const Budget& budget = settings_->budget;
+    return std::max((progress().seconds - earlier_.seconds) / budget.time.value_or(Seconds::max()).count(),
+                    (progress().cpu_seconds - earlier_.cpu_seconds) / budget.cpu_time.value_or(Seconds::max()).count());
   }
 
   void tick() {
     const std::scoped_lock lock(mutex_);
     update_times();
-    const Budget& budget = settings_->budget;
-    if ((budget.time && progress().seconds - earlier_.seconds >= budget.time->count()) ||
-        (budget.cpu_time && progress().cpu_seconds - earlier_.cpu_seconds >= budget.cpu_time->count()))
-      over_.request_stop();
+    if (share_spent() >= 1) over_.request_stop();
     if (Clock::now() - last_save_ >= checkpoint_interval) {
       store_.save(checkpoint_);
       last_save_ = Clock::now();
@@ -73,35 +96,79 @@ class Campaign {
     listener_->on_tick(progress(), investigator_.reducing());
   }
 
-  std::optional<uint64_t> claim_case() {
-    const std::scoped_lock lock(mutex_);
-    const uint64_t index = redo_.empty() ? progress().next_index : *redo_.begin();
-    if (over_.stop_requested() || index >= settings_->budget.cases.value_or(UINT64_MAX)) return std::nullopt;
-    if (redo_.erase(index) == 0) ++progress().next_index;
-    progress().unfinished.insert(index);
-    return index;
+  /// A batch gives its verdicts only near its end, so it must not be more than a job can finish.
+  size_t batch_size() {
+    constexpr double smallest = 8;
+    const double share = share_spent();
+    const auto checked = static_cast<double>(progress().cases - earlier_.cases);
+    const double affordable = share < 0.01 ? HUGE_VAL : checked * (1 - share) / share;
+    const double wanted = std::min(affordable, static_cast<double>(schedule_.round().size)) / settings_->jobs;
+    return static_cast<size_t>(std::min<double>(std::max(std::ceil(wanted), smallest), settings_->batch));
+  }
+
+  /// Waits for a round to start if need be. None once the run is over.
+  std::vector<uint64_t> claim_cases(bool batched) {
+    std::unique_lock lock(mutex_);
+    std::vector<uint64_t> indices;
+    case_finished_.wait(lock, over_.get_token(), [&] {
+      if (over_.stop_requested() || schedule_.is_exhausted()) return true;
+      indices = schedule_.claim(batched ? batch_size() : 1);
+      return !indices.empty();
+    });
+    return indices;
   }
 
   void work() {
     targets::Checker checker(*target_, over_.get_token());
+    targets::Screen screen(*target_, over_.get_token());
     try {
-      while (const std::optional<uint64_t> index = claim_case()) {
-        const Case test = fuzz::generate(generator_, settings_->seed, *index);
-        const Outcome outcome = checker.check(test);
-        if (outcome.failed())
-          investigator_.investigate({target_->configured(test), outcome,
-                                     fmt::format("seed {}, case {}", settings_->seed, *index), checker.predecessors()},
-                                    checker);
-        if (outcome.failed() && interrupt_.stop_requested()) return;  // A resumed run finishes the job.
-        record(*index, outcome);
+      for (std::vector<uint64_t> indices; !(indices = claim_cases(screen.is_available())).empty();) {
+        std::vector<Case> tests;
+        tests.reserve(indices.size());
+        for (const uint64_t index : indices)
+          tests.push_back(target_->tailored(fuzz::generate(generator_, settings_->seed, index)));
+        const std::vector<std::optional<Outcome>> screened = screen.run(tests);
+        std::vector<size_t> doubtful;
+        for (size_t i = 0; i < tests.size(); ++i) {
+          const std::optional<Outcome>& outcome = screened[i];
+          if (outcome && outcome->verdict == Verdict::pass && (indices[i] + 1) % audit_interval != 0)
+            record(indices[i], *outcome, {.cases = 1});
+          else
+            doubtful.push_back(i);
+        }
+        for (const size_t i : doubtful) check_plainly(indices[i], tests[i], screened[i], checker);
       }
-    } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): the case stays unfinished
+    } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): its cases stay unfinished
     }
   }
 
-  void record(uint64_t index, const Outcome& outcome) {
+  /// The plain run gives the verdict, whatever a batch has made of the case.
+  void check_plainly(uint64_t index, const Case& test, const std::optional<Outcome>& screened,
+                     targets::Checker& checker) {
+    if (over_.stop_requested()) throw targets::Interrupted();
+    const Outcome outcome = checker.check(test);
+    const bool audited = screened && screened->verdict == Verdict::pass;
+    const bool unrepeated = screened && screened->failed() && outcome.verdict == Verdict::pass;
+    // Any case of a batch may have killed its worker, but a wrong result is this one's, and may be a flaky bug.
+    const Outcome& shown = unrepeated && screened->verdict == Verdict::wrong ? *screened : outcome;
+    if (shown.failed() && !settings_->count_only) {
+      investigator_.investigate({target_->configured(test), shown,
+                                 fmt::format("seed {}, case {}", settings_->seed, index), checker.predecessors()},
+                                checker);
+      if (interrupt_.stop_requested()) throw targets::Interrupted();  // A resumed run finishes the job.
+    }
+    record(index, outcome,
+           {.cases = screened ? 1 : 0,
+            .audited = audited ? 1 : 0,
+            .hidden = audited && outcome.failed() ? 1 : 0,
+            .unrepeated = unrepeated ? 1 : 0});
+  }
+
+  void record(uint64_t index, const Outcome& outcome, const corpus::Screening& screening) {
     const std::scoped_lock lock(mutex_);
-    progress().unfinished.erase(index);
+    schedule_.finish(index);
+    if (progress().unfinished.empty()) case_finished_.notify_all();
+    progress().screening += screening;
     ++progress().cases;
     progress().calls += outcome.calls_judged;
     ++progress().verdicts.at(static_cast<size_t>(outcome.verdict));
@@ -109,7 +176,8 @@ class Campaign {
   }
 
   void announce(const Finding& finding, bool newly_confirmed) {
-    if (progress().findings.insert(finding.id).second || newly_confirmed)
+    update_times();
+    if (progress().findings.try_emplace(finding.id, progress().cpu_seconds).second || newly_confirmed)
       listener_->on_finding({finding, store_.folder_of(finding)});
   }
 
@@ -119,6 +187,7 @@ class Campaign {
   std::stop_source over_;  ///< The budget is spent, or the run was interrupted.
   Clock::time_point start_ = Clock::now();
   Seconds start_cpu_ = targets::cpu_time();
+  corpus::Effort start_effort_ = effort_so_far();
   std::unique_ptr<targets::Target> target_;
   fuzz::GeneratorSettings generator_;
 
@@ -126,7 +195,8 @@ class Campaign {
   corpus::Store store_;
   corpus::Checkpoint checkpoint_;
   corpus::Progress earlier_;
-  std::set<uint64_t> redo_;
+  Schedule schedule_;
+  std::condition_variable_any case_finished_;
   Investigator investigator_;
   Clock::time_point last_save_{};
 };

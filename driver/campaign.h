@@ -18,6 +18,8 @@ struct CampaignSettings {
   fuzz::GeneratorSettings generator;  ///< The target supplies its appetite.
   uint64_t seed = 0;
   int jobs = 1;
+  int batch = 1;            ///< The most cases that a job screens at once, on a target that can.
+  bool count_only = false;  ///< Failures are not looked into.
   Budget budget;
   std::filesystem::path corpus;
 };

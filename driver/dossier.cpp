@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/activity.h"
 #include "ir/text/text.h"
 #include "ir/torch/stored.h"
 #include "reports/markdown.h"
@@ -91,6 +92,7 @@ void write_files(corpus::Finding& finding, const Case& test, const reports::Repr
 
 corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced,
                                 const targets::Checker& checker, const fs::path& folder, const std::stop_token& stop) {
+  const Spending spending(Activity::confirming);
   const targets::Target& target = checker.target();
   const auto deliver = [&](const minimizer::Minimized& shown, const reports::Repro& repro, Status status) {
     corpus::Finding finding = describe(original, shown, target.spec().name);

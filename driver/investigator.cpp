@@ -1,5 +1,6 @@
 #include "driver/investigator.h"
 
+#include "driver/activity.h"
 #include "ir/text/text.h"
 
 namespace shapefuzz::driver {
@@ -33,6 +34,7 @@ minimizer::Minimized Investigator::reduce(const Failure& failure, targets::Check
   const minimizer::Oracle oracle =
       oracle_for(checker, failure.outcome, targets::Deadline::after(settings_.reduction_time, {}).time);
   minimizer::Minimized reduced{failure.test, failure.outcome, 0, false};
+  const Spending spending(Activity::reducing);
   ++reducing_;
   try {
     if (oracle(failure.test).fails_like(failure.outcome))

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/text/text.h"
+#include "ir/torch/build.h"
 #include "reports/onnx_program.h"
 #include "reports/repro.h"
 
@@ -123,7 +124,7 @@ std::string torch_program(const Case& test, const Outcome& outcome, const target
                           std::string_view limits) {
   std::string text = fmt::format("{}\n{}", target.source(test).value_or(torch::Source()).text, limits);
   const std::string backward = backward_pass(test.graph);
-  if (target.compiles_source()) text += "compiled = torch.compile(model, **options)\n";
+  if (target.compiles_source()) text += fmt::format("compiled = {}\n", torch::compiled_model(test));
   return text + fmt::format("for args in calls():\n    {}{}(*args)\n{}",
                             outcome.mismatch || !backward.empty() ? "result = " : "",
                             target.compiles_source() ? "compiled" : "model", backward);

@@ -53,6 +53,7 @@ std::vector<std::string> target_flags(const targets::TargetSpec& spec) {
   const targets::TargetSpec defaults;
   std::vector<std::string> flags{"--target", spec.name};
   if (spec.python != defaults.python) flags.insert(flags.end(), {"--python", spec.python});
+  if (spec.device == Device::cuda) flags.insert(flags.end(), {"--device", "cuda"});
   for (const auto& [key, value] : spec.options)
     flags.insert(flags.end(), {"--option", fmt::format("{}={}", key, value)});
   if (spec.timeout) flags.insert(flags.end(), {"--timeout", fmt::format("{:g}s", spec.timeout->count())});

@@ -32,9 +32,9 @@ std::vector<Expectation> expect_around_opaque(const Case& test, const reference:
 
 }  // namespace
 
-Seconds timeout_for(const Target& target, int ops, Seconds work) {
+Seconds timeout_for(const Target& target, int ops, Seconds work, double slowness) {
   return target.spec().timeout.value_or(
-      std::chrono::round<std::chrono::seconds>(target.default_timeout(ops) + (4 * work)));
+      std::chrono::round<std::chrono::seconds>((slowness * target.default_timeout(ops)) + (4 * work)));
 }
 
 void note_third_opinion(Outcome& outcome, const Outcome& baseline) {
@@ -59,7 +59,8 @@ Outcome Checker::check(const Case& test, Seconds patience) {
     const Clock::time_point start = Clock::now();
     std::vector<Expectation> expected =
         defers ? expect_around_opaque(configured, profile, heavy_) : reference::expect(configured, profile);
-    const Seconds timeout = timeout_for(*target_, test.graph.op_count(), Clock::now() - start);
+    const Seconds timeout =
+        timeout_for(*target_, test.graph.op_count(), Clock::now() - start, target_->slowness(configured));
     timeout_ = std::min(timeout, patience);
     const bool estimated = loose_ == LooseBounds::estimate && narrow_by_spread(configured, profile, expected);
     Outcome outcome = defers ? check_opaque(configured, expected) : check_known(configured, expected);

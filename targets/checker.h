@@ -51,7 +51,7 @@ class Checker {
 };
 
 /// For each call of a graph of `ops` ops. `work`, the time of a slow but sure run, allows for large tensors.
-Seconds timeout_for(const Target& target, int ops, Seconds work);
+Seconds timeout_for(const Target& target, int ops, Seconds work, double slowness = 1);
 
 /// Blames the baseline's kernels, or our reference, if `baseline` fails as `outcome` does.
 void note_third_opinion(Outcome& outcome, const Outcome& baseline);

@@ -15,7 +15,6 @@
 #include <cstring>
 #include <fstream>
 #include <mutex>
-#include <set>
 #include <sstream>
 #include <thread>
 
@@ -32,12 +31,31 @@ constexpr off_t log_tail_bytes = 8192;
 /// The children whose CPU time the kernel has not yet added to ours.
 struct Living {
   std::mutex mutex;
-  std::set<pid_t> pids;
+  std::map<pid_t, std::thread::id> parents;
 };
 
 Living& living() {
   static Living instance;
   return instance;
+}
+
+/// What the children of this thread took, once it has reaped them.
+Seconds& reaped_here() {
+  thread_local Seconds total{};
+  return total;
+}
+
+Seconds total_of(const rusage& usage) {
+  Seconds total{};
+  for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+    total += std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+  return total;
+}
+
+Seconds usage_of(int who) {
+  rusage usage{};
+  getrusage(who, &usage);
+  return total_of(usage);
 }
 
 int checked(int result, std::string_view what) {
@@ -156,7 +174,7 @@ Process::Process(const Command& command, Streams streams, int64_t memory_bytes)
     _exit(127);
   }
   setpgid(pid_, pid_);  // On both sides, so that the group exists whichever runs first.
-  living().pids.insert(pid_);
+  living().parents[pid_] = std::this_thread::get_id();
 }
 
 Process::~Process() { kill_and_reap(); }
@@ -166,8 +184,10 @@ ExitStatus Process::kill_and_reap() {
   kill(-pid_, SIGKILL);
   const std::scoped_lock lock(living().mutex);
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-  living().pids.erase(pid_);
+  rusage usage{};
+  TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
+  living().parents.erase(pid_);
+  reaped_here() += total_of(usage);
   if (WIFSIGNALED(status)) return status_.emplace(ExitStatus{.signal = WTERMSIG(status)});
   // A shell or wrapper script reports that its command died of signal N as status 128 + N.
   const int code = WEXITSTATUS(status);
@@ -204,14 +224,16 @@ std::string Process::take_log() {
 
 Seconds cpu_time() {
   const std::scoped_lock lock(living().mutex);
-  Seconds total{};
-  for (const auto who : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
-    rusage usage{};
-    getrusage(who, &usage);
-    for (const timeval& time : {usage.ru_utime, usage.ru_stime})
-      total += std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
-  }
-  for (const pid_t pid : living().pids) total += cpu_time_of(pid);
+  Seconds total = usage_of(RUSAGE_SELF) + usage_of(RUSAGE_CHILDREN);
+  for (const auto& [pid, parent] : living().parents) total += cpu_time_of(pid);
+  return total;
+}
+
+Seconds thread_cpu_time() {
+  const std::scoped_lock lock(living().mutex);
+  Seconds total = usage_of(RUSAGE_THREAD) + reaped_here();
+  for (const auto& [pid, parent] : living().parents)
+    if (parent == std::this_thread::get_id()) total += cpu_time_of(pid);
   return total;
 }
 

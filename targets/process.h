@@ -95,6 +95,8 @@ class Process {
 
 /// Of this process and all its children, living or not.
 Seconds cpu_time();
+/// Of this thread and the children that it has started.
+Seconds thread_cpu_time();
 
 /// The folder of the running program.
 std::filesystem::path program_folder();

@@ -12,7 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array status_names{"ok", "error", "unsupported", "usage"};
+constexpr std::array status_names{"ok", "error", "unsupported", "usage", "turn", "building"};
 constexpr size_t max_payload_bytes = size_t{1} << 32;
 
 class Writer {
@@ -114,7 +114,10 @@ std::string encode(const Request& request) {
   if (request.omit_state) header["omit_state"] = true;
   if (!request.file.empty())
     header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}});
-  if (request.source.empty()) {
+  if (!request.batch.empty()) {
+    for (const Request& each : request.batch)
+      header["batch"].push_back({{"source", each.source}, {"options", each.options}});
+  } else if (request.source.empty()) {
     if (request.model.empty())
       header.update({{"graph", request.graph}, {"state", writer.arguments(request.state)}});
     else
@@ -202,7 +205,8 @@ std::optional<Reply> Decoder::reply() {
                 .traceback = header.value("traceback", ""),
                 .line = header.value("line", 0),
                 .labels = header.value("labels", std::vector<std::string>()),
-                .random = header.value("random", false)};
+                .random = header.value("random", false),
+                .turn = header.value("case", size_t{0})};
     if (header.contains("values"))
       for (const json& value : header.at("values"))
         reply.values.push_back({reader.datum(value), value.value("storage", -1)});

@@ -31,14 +31,16 @@ struct Request {
   std::vector<Call> calls{};
   /// The `__file__` of `source`. To the case worker, a user's Python case to run under the settings of `source`.
   std::string file{};
-  std::string trace{};      ///< A folder: trace `file` into it instead.
-  bool omit_state = false;  ///< The replies may have empty tensors in place of the state.
-  bool probe = false;       ///< Trace it at other sizes too.
+  std::string trace{};           ///< A folder: trace `file` into it instead.
+  bool omit_state = false;       ///< The replies may have empty tensors in place of the state.
+  bool probe = false;            ///< Trace it at other sizes too.
+  std::vector<Request> batch{};  ///< Cases to screen together, each with only its `source` and `options`.
 };
 
 /// One for each call, up to the first whose status is not `ok`.
 struct Reply {
-  enum class Status : uint8_t { ok, error, unsupported, usage };
+  /// `turn` and `building` say what the worker of a batch does next.
+  enum class Status : uint8_t { ok, error, unsupported, usage, turn, building };
 
   Status status = Status::ok;
   std::vector<reference::Observation> values{};
@@ -50,6 +52,7 @@ struct Reply {
   int line = 0;                       ///< The line of `source` that was being compiled; 0 if unknown.
   std::vector<std::string> labels{};  ///< For a `file`: `output NAME`, `gradient NAME` or `input NAME` for each value.
   bool random = false;                ///< For a `file`: the call drew random numbers.
+  size_t turn = 0;                    ///< The case of the batch that the next replies are about.
 };
 
 /// A line of JSON, and then as many raw bytes as its `bytes` member says.

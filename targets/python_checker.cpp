@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/torch/build.h"
 #include "targets/adapters/adapters.h"
 #include "targets/python_standard.h"
 
@@ -116,6 +117,9 @@ Transcript PythonChecker::ask(const fs::path& path, Request request, Seconds tim
   const Target& target = graphs_->target();
   if (!fs::is_regular_file(path)) invalid("cannot read {}: no such file", path.string());
   if (worker_.is_empty()) worker_.start(case_worker(target));
+  if (const Case pinned{.graph = {}, .state = {}, .calls = {}, .options = target.spec().options};
+      torch::is_exported(pinned) || torch::is_marked(pinned))
+    throw UsageError("`export=true` and `dynamic=marked` are for .sf cases; a Python case exports or marks by itself");
   const Case settings = target.source({}) ? target.configured({}) : Case();
   request.source = torch::spell_file(settings).text;
   request.options = settings.options;

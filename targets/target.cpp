@@ -15,7 +15,8 @@ std::unique_ptr<Target> Target::create(const TargetSpec& spec) {
         "unknown target `{}`; the targets are cpu, reference, inductor, aot_eager, dynamo, eager, "
         "torch:BACKEND, onnxruntime and exec:COMMAND",
         spec.name);
-  if (spec.device != Device::cpu) throw Untestable("this release runs targets on the CPU only");
+  if (!target->runs_on(spec.device))
+    fail<Untestable>("--device cuda is for the PyTorch targets; {} runs on the CPU only", spec.name);
   for (const auto& [key, value] : spec.options)
     if (!target->takes_option(key)) fail<UsageError>("target {} has no option `{}`", spec.name, key);
   return target;

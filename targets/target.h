@@ -53,6 +53,13 @@ class Target {
   virtual bool has_baseline() const = 0;
   virtual reference::Profile profile() const { return {}; }
   virtual Appetite appetite() const { return {}; }
+  /// A generated case, with its options and calls made to suit each other.
+  virtual Case tailored(Case test) const { return test; }
+  /// How many times longer than usual the options of a configured case make its compile.
+  virtual double slowness(const Case& /*test*/) const { return 1; }
+  virtual bool runs_on(Device device) const { return device == Device::cpu; }
+  /// For a target that gains by compiling many cases at once: see targets/screen.h.
+  virtual std::optional<Command> batch_worker() const { return std::nullopt; }
   /// Whether an error is the target declining the program, not failing on it.
   virtual bool is_refusal(const Reply& /*error*/) const { return false; }
 

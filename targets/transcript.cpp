@@ -62,7 +62,7 @@ void WorkerSlot::receive(Transcript& transcript, Seconds timeout) {
   if (!reply) {
     const std::string cause = worker_->process().wait(Deadline::after(timeout, stop_)).str();
     transcript.failure = lose(Verdict::crash, "the worker died with " + cause, cause);
-  } else if (reply->status == Reply::Status::ok) {
+  } else if (reply->status == Reply::Status::ok || reply->status >= Reply::Status::turn) {
     transcript.replies.push_back(std::move(*reply));
   } else if (reply->status == Reply::Status::usage) {
     throw UsageError(reply->message);

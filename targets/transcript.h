@@ -21,6 +21,7 @@ class WorkerSlot {
   bool is_empty() const { return !worker_; }
   /// Gives the version of its compiler. Throws Untestable if it does not start.
   std::string start(const Command& command);
+  void close() { worker_.reset(); }
 
   /// Waits up to `timeout` for each of `replies`. Throws UsageError for a bad option, and Interrupted.
   Transcript ask(const Request& request, size_t replies, Seconds timeout) { return hear(&request, replies, timeout); }

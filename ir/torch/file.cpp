@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/text/scanner.h"
+#include "ir/torch/build.h"
 #include "ir/torch/source.h"
 
 namespace shapefuzz::torch {
@@ -11,6 +12,13 @@ namespace {
 
 constexpr std::array compile_keywords{"dynamic", "fullgraph", "mode"};
 constexpr std::array config_modules{"dynamo", "functorch", "inductor"};
+
+/// The reference's bounds are for arithmetic in the dtype, which PyTorch's defaults on a GPU fall short of.
+constexpr std::string_view cuda_settings = R"(torch.set_default_device("cuda")
+torch.backends.cudnn.allow_tf32 = False
+torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+)";
 
 std::string_view first_part(std::string_view key) { return key.substr(0, key.find('.')); }
 
@@ -24,7 +32,7 @@ std::string value_literal(std::string_view text) {
 }  // namespace
 
 bool is_option(std::string_view key) {
-  if (key == "threads" || std::ranges::count(compile_keywords, key) != 0) return true;
+  if (key == "threads" || key == "export" || std::ranges::count(compile_keywords, key) != 0) return true;
   const bool is_attribute = Scanner(key).peek_name() == key && key.find("._") == std::string_view::npos;
   return is_attribute && first_part(key) != key && std::ranges::count(config_modules, first_part(key)) != 0;
 }
@@ -38,13 +46,13 @@ Options file_options(const Case& test) {
   return options;
 }
 
-Source spell_file(const Case& test, std::string_view backend) {
+Source spell_file(const Case& test, std::string_view backend, Device device) {
   std::string imports = "import torch\n";
-  std::string settings;
+  std::string settings(device == Device::cuda ? cuda_settings : "");
   std::vector<std::string> keywords;
   if (!backend.empty()) keywords.push_back(fmt::format("\"backend\": {}", backend));
   for (const auto& [key, value] : file_options(test)) {
-    if (!is_option(key)) continue;
+    if (!is_option(key) || key == "export" || (key == "dynamic" && is_marked(test))) continue;
     if (key == "threads") {
       settings += fmt::format("torch.set_num_threads({})\n", value_literal(value));
     } else if (const std::string_view module = first_part(key); module != key) {
@@ -57,7 +65,7 @@ Source spell_file(const Case& test, std::string_view backend) {
   }
   const std::string head = fmt::format("{}\n{}options = {{{}}}\n\n", imports, settings, fmt::join(keywords, ", "));
   Source source = spell(test);
-  source.text.insert(0, head);
+  source.text = head + source.text + spell_build(test);
   source.node_of_line.insert(source.node_of_line.begin(), std::ranges::count(head, '\n'), -1);
   return source;
 }

@@ -21,9 +21,10 @@ struct Source {
 
 Source spell(const Case& test);
 
-/// A whole Python case: the import, the configuration that the case's options ask for, `model`, `calls` and `options`.
-/// `backend` is a Python expression, or empty for the default. Options of other targets are left out.
-Source spell_file(const Case& test, std::string_view backend = {});
+/// A whole Python case: the import, the configuration that the case's options ask for, `model`, `calls`, `options`
+/// and perhaps `build`. `backend` is a Python expression, or empty for the default. Options of other targets are left
+/// out.
+Source spell_file(const Case& test, std::string_view backend = {}, Device device = Device::cpu);
 
 /// The options that `spell_file` sets: the case's own, and those that its calls need.
 Options file_options(const Case& test);

@@ -71,7 +71,8 @@ class OnnxRuntime final : public Target {
   Appetite appetite() const override {
     return {.onnx = true,
             .takes = has_kernel,
-            .options = {{"threads", {"1"}}, {"level", {"", "", "", "extended", "basic"}}}};
+            .options = {{"threads", {"1", "1", "1", "1", "1", "1", "1", "2"}},
+                        {"level", {"", "", "", "extended", "basic"}}}};
   }
 
   bool is_refusal(const Reply& error) const override { return error.where == "baseline" && is_listed(error, refusals); }

@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "ir/error.h"
+#include "ir/torch/build.h"
 #include "targets/adapters/adapters.h"
+#include "targets/adapters/torch_options.h"
 #include "targets/scripts.h"
 
 namespace shapefuzz::targets {
@@ -33,7 +35,7 @@ std::optional<std::string> backend_of(const std::string& name) {
 
 Command run_script(const Target& target, std::string_view script) {
   // Inductor's caches go under TMPDIR, so no run sees what another build of PyTorch compiled.
-  return Command{
+  Command command{
       {target.spec().python, worker_script(script, target.scratch()), backend_of(target.spec().name).value_or("")},
       {{"TMPDIR", target.scratch()},
        {"TORCHINDUCTOR_CACHE_DIR", target.scratch() / "inductor"},
@@ -42,6 +44,13 @@ Command run_script(const Target& target, std::string_view script) {
        {"SYMPY_CACHE_SIZE", "50000"},
        {"OMP_WAIT_POLICY", "passive"},
        {"PYTHONDONTWRITEBYTECODE", "1"}}};
+  if (!backend_of(target.spec().name)) return command;
+  for (const auto& [key, value] : target.spec().options) command.arguments.push_back(fmt::format("{}={}", key, value));
+  if (target.spec().device == Device::cuda) {
+    command.arguments.emplace_back("device=cuda");
+    command.environment["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1";  // The usual check does not survive a fork.
+  }
+  return command;
 }
 
 constexpr std::array refusals{
@@ -50,6 +59,10 @@ constexpr std::array refusals{
     // These are refusals only where Dynamo has made one of them. From a back end they are errors like any other.
     Refusal{"DynamicOutputShapeException", "torch._dynamo.exc.Unsupported"},
     Refusal{"DataDependentOutputException", "torch._dynamo.exc.Unsupported"},
+    // torch.export leaves nothing to eager.
+    Refusal{"GuardOnDataDependentSymNode", "torch/export/_trace.py"},
+    // Older releases build the C++ wrapper as an extension.
+    Refusal{"RuntimeError", "Ninja is required"},
     // Autograd declines these in-place forms.
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
@@ -58,14 +71,28 @@ constexpr std::array refusals{
     Refusal{"NotImplementedError", "\" not implemented for '"},
 };
 
+/// A function, keyword or kind of argument that the release lacks. Only eager can say so: under the compiler the same
+/// words may be about a value that the compiler has made, such as a symbolic size.
+bool lacks_spelling(const Reply& error) {
+  return (error.type == "TypeError" || error.type == "AttributeError") &&
+         error.traceback.find("torch/_dynamo/") == std::string::npos &&
+         error.traceback.find("torch/_inductor/") == std::string::npos &&
+         error.traceback.find("torch/export/") == std::string::npos && error.where.starts_with("shapefuzz_case.py");
+}
+
 class Torch final : public Target {
  public:
   /// `backend` is Python, or empty for eager.
   Torch(const TargetSpec& spec, std::string backend) : Target(spec), backend_(std::move(backend)) {}
 
   std::optional<Command> worker() const override { return run_script(*this, "torch_worker.py"); }
+  std::optional<Command> batch_worker() const override {
+    if (!is_inductor() || spec().device != Device::cpu) return std::nullopt;
+    return run_script(*this, "torch_batch_worker.py");
+  }
 
   bool takes_option(std::string_view key) const override {
+    if (key == "export") return is_inductor();
     return compiles_source() ? torch::is_option(key) : key == "threads";
   }
   bool has_baseline() const override { return compiles_source(); }
@@ -76,22 +103,34 @@ class Torch final : public Target {
 
   Appetite appetite() const override {
     if (!compiles_source()) return {.gradient_share = 0.25, .options = {{"threads", {"1"}}}};
-    return {.calls = 4,
-            .gradient_share = 0.15,
-            .options = {{"threads", {"1"}},
-                        {"dynamic", {"true", "true", "true", ""}},
-                        {"dynamo.capture_scalar_outputs", {"", "", "", "true"}},
-                        {"dynamo.capture_dynamic_output_shape_ops", {"", "", "", "true"}}}};
+    return {.calls = 4, .gradient_share = 0.15, .options = compile_choices(is_inductor())};
   }
+  Case tailored(Case test) const override { return tailor_options(std::move(test), spec().options, is_inductor()); }
+  /// The first such build also precompiles a large header, and old releases parse all of PyTorch's each time.
+  double slowness(const Case& test) const override { return builds_wrapper(test) ? 8 : 1; }
+  bool runs_on(Device /*device*/) const override { return true; }
 
-  bool is_refusal(const Reply& error) const override { return is_listed(error, refusals); }
+  bool is_refusal(const Reply& error) const override { return is_listed(error, refusals) || lacks_spelling(error); }
 
   std::optional<torch::Source> source(const Case& test) const override {
-    return torch::spell_file(test, backend_ == "\"inductor\"" ? "" : backend_);
+    return torch::spell_file(test, is_inductor() ? "" : backend_, spec().device);
   }
 
  private:
   Seconds base_timeout() const override { return Seconds(20); }
+  bool is_inductor() const { return backend_ == "\"inductor\""; }
+
+  Case adapted(Case test) const override {
+    if (spec().device == Device::cuda && test.graph.autocast)
+      throw Unsupported("the reference knows only the CPU's autocast");
+    if (const auto value = test.options.find("export");
+        value != test.options.end() && value->second != "true" && value->second != "false")
+      fail<UsageError>("`export` must be true or false, not `{}`", value->second);
+    if (torch::is_exported(test))
+      if (const std::string_view obstacle = export_obstacle(test); !obstacle.empty())
+        fail<Unsupported>("AOTInductor cannot run the case: {}", obstacle);
+    return test;
+  }
 
   std::string backend_;
 };

@@ -21,7 +21,7 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
             if request.get("omit_state") and (state := state_of(case.model)):
                 observed[-len(state) :] = [tensor.new_empty(0) for tensor in state]
             values, payload = encode(observed)
-            reason = fallback() if compiles else ""
+            reason = fallback() if compiles and request["options"].get("export") != "true" else ""
             send(out, {"status": "ok", "values": values, "compiled": not reason, "message": reason}, payload)
 
 

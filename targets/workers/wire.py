@@ -18,6 +18,10 @@ class UsageError(Exception):
     """The request is at fault, not the compiler."""
 
 
+class Declined(Exception):
+    """This release of the compiler lacks what the case asks for."""
+
+
 def open_channel() -> BinaryIO:
     out = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever the compiler prints must not reach the protocol.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from conftest import TORCH_PYTHON, run
-from test_python_cases import case, outcomes
+from test_python_cases import case
 from test_torch import on
 
 

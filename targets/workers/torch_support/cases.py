@@ -11,14 +11,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from wire import UsageError
+from wire import Declined
 
 CASE_FILE = "shapefuzz_case.py"
+# Before 2.9 an exported program does not check all of its guards, and would be run at sizes that it is not for.
+FIRST_RELEASES = {("dynamic", "marked"): (2, 1), ("export", "true"): (2, 9)}
+RELEASE = tuple(map(int, torch.__version__.split(".")[:2]))
 
 
 @contextlib.contextmanager
 def restoring_config(options: dict[str, str]) -> Iterator[None]:
     """Undoes the settings that a case's source makes, so that the next case starts clean."""
+    for key, value in options.items():
+        if FIRST_RELEASES.get((key, value), RELEASE) > RELEASE:
+            raise Declined(f"PyTorch {torch.__version__} is too old for {key}={value}")
     saved = []
     for key in (key for key in options if "." in key):
         package, *path, name = key.split(".")
@@ -28,7 +34,7 @@ def restoring_config(options: dict[str, str]) -> Iterator[None]:
                 holder = getattr(holder, part)
             saved.append((holder, name, getattr(holder, name)))
         except AttributeError:
-            raise UsageError(f"PyTorch {torch.__version__} has no setting {key}") from None
+            raise Declined(f"PyTorch {torch.__version__} has no setting {key}") from None
     threads = torch.get_num_threads()
     try:
         yield
@@ -71,7 +77,9 @@ def observe_calls(case: types.ModuleType, compiles: bool) -> Iterator[list[Any]]
     """Makes each call, and gives the values that it is judged by."""
     # Older releases build kernels with -ffast-math, and loading one makes this thread flush subnormals from then on.
     torch.set_flush_denormal(False)
-    function = torch.compile(case.model, **case.options) if compiles else case.model
+    function = case.model
+    if compiles:
+        function = case.build(function) if hasattr(case, "build") else torch.compile(function, **case.options)
     for arguments in case.calls():
         result = function(*arguments)
         outputs = [] if result is None else list(result) if isinstance(result, (tuple, list)) else [result]

@@ -6,9 +6,11 @@ import os
 import re
 import traceback
 
-from wire import Json, UsageError
+from wire import Declined, Json, UsageError
 
 from torch_support.cases import CASE_FILE
+
+STATUSES: dict[type, str] = {UsageError: "usage", Declined: "unsupported"}
 
 
 def root_cause(error: BaseException) -> BaseException:
@@ -48,7 +50,7 @@ def describe(error: BaseException) -> Json:
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     lines = re.findall(rf'File "{re.escape(CASE_FILE)}", line (\d+)', text)
     return {
-        "status": "usage" if isinstance(error, UsageError) else "error",
+        "status": STATUSES.get(type(error), "error"),
         "type": type(cause).__name__,
         "message": compiler_error.group(1) if compiler_error else message.partition("\n")[0],
         "where": place_of(cause, text),

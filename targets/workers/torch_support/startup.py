@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import torch
-from wire import Json, UsageError, greet, open_channel, requests, send
+from wire import Declined, Json, UsageError, greet, open_channel, requests, send
 
 from torch_support.cases import restoring_config
 from torch_support.dynamo import count_skipped_frames
@@ -35,11 +35,27 @@ def prepare(backend: str) -> None:
     guards.profile_guard_manager = lambda *_: 0.0
     if resolved is lookup("inductor"):
         reuse_toolchain()
-        torch.compile(lambda x: x.sin() + 1)(torch.ones(40))
+        torch.compile(lambda x: x.sin() + 1)(torch.ones(40, device="cpu"))
+
+
+def apply_flags(flags: dict[str, str]) -> None:
+    """A setting that the release lacks makes a case unsupported, but on the command line it is a mistake."""
+    try:
+        with restoring_config(flags):
+            pass
+    except Declined as refusal:
+        raise UsageError(refusal) from None
+    if flags.get("device") == "cuda":
+        if not torch.cuda.is_available():
+            sys.exit(f"--device cuda needs a GPU, and PyTorch {torch.__version__} finds none")
+        torch.set_default_device("cuda")
 
 
 def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
-    """The worker's one argument is a Python expression for the back end, or empty to run without torch.compile."""
+    """The worker's first argument is a Python expression for the back end, or empty to run without torch.compile.
+
+    The others are the user's options, as KEY=VALUE.
+    """
     out = open_channel()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -47,6 +63,7 @@ def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
     gc.set_threshold(100_000)
     backend = sys.argv[1]
     try:
+        apply_flags(dict(flag.split("=", 1) for flag in sys.argv[2:]))
         if backend:
             prepare(backend)
     except UsageError as error:
