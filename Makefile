@@ -43,7 +43,7 @@ format: $(TOOLS)/installed
 
 # Keeps the page's introduction, and replaces its table.
 docs: all
-	{ sed '/^| op |/,$$d' docs/ops.md && $(BUILD)/bin/shapefuzz ops; } >$(BUILD)/ops.md
+	{ sed '/^| op | computes/,$$d' docs/ops.md && $(BUILD)/bin/shapefuzz ops; } >$(BUILD)/ops.md
 	mv $(BUILD)/ops.md docs/ops.md
 
 $(TOOLS)/installed: scripts/tools.txt | packages

@@ -1,10 +1,11 @@
 """Checks the reference against PyTorch's own OpInfo samples, read from the installed package.
 
 Run it with a Python that has torch and expecttest. Each sample becomes a case that `shapefuzz check --target eager`
-must pass, float samples once more with gradients, and each error input a case that must come out `invalid`.
+must pass, float samples once more with gradients, a few of them under autocast, and each error input a case that must
+come out `invalid`.
 
 A known disagreement goes in a file under conformance/exceptions/ as a line of four tab-separated fields: the op, the
-kind of check (sample, gradient or error), a regular expression for "DTYPE VERDICT: MESSAGE", and the reason.
+kind of check (sample, gradient, autocast or error), a regular expression for "DTYPE VERDICT: MESSAGE", and the reason.
 """
 
 from __future__ import annotations
@@ -46,6 +47,7 @@ LIST_KINDS = ("sizes", "constants", "numbers")
 IGNORED_KEYWORDS = {"device": "cpu", "layout": torch.strided, "requires_grad": False, "inplace": False}
 MAX_ELEMENTS = 100_000
 CASES_PER_COMMAND = 8000
+AUTOCAST_SAMPLES = 12
 
 
 class Inexpressible(Exception):
@@ -61,9 +63,9 @@ class Check:
 
 
 class CaseWriter:
-    def __init__(self, gradients: bool) -> None:
-        self.gradients = gradients
-        self.declarations: list[str] = []
+    def __init__(self, kind: str) -> None:
+        self.gradients = kind in ("gradient", "autocast")
+        self.declarations = ["autocast bf16"] * (kind == "autocast")
         self.data: list[str] = []
 
     def tensor(self, value: torch.Tensor) -> str:
@@ -121,7 +123,12 @@ def bind(record: Record, sample: Any) -> dict[str, Any]:
 
 
 def infos_of(record: Record) -> list[Any]:
-    names = {record["function"].removeprefix("torch."), record["name"], f"nn.functional.{record['name']}"}
+    names = {
+        record["function"].removeprefix("torch."),
+        record["name"],
+        f"nn.functional.{record['name']}",
+        f"{record['name']}_",
+    }
     own = record["name"] if "{" in record["function"] else record["function"].removeprefix("torch.")
     exact = [info for info in op_db if info.name == own]
     return exact or [info for info in op_db if info.name in names]
@@ -139,18 +146,21 @@ def checks_of(
 
     def check(kind: str, dtype: str, sample: Any) -> Iterator[Check]:
         try:
-            yield Check(record["name"], kind, dtype, CaseWriter(kind == "gradient").case(record, sample, results))
+            yield Check(record["name"], kind, dtype, CaseWriter(kind).case(record, sample, results))
         except Inexpressible as reason:
             skipped[f"{record['name']}: {reason}"] += 1
 
     for info in infos_of(record):
-        for dtype, kind in itertools.product(DTYPES, ("sample", "gradient")):
+        for dtype, kind in itertools.product(DTYPES, ("sample", "gradient", "autocast")):
             differentiable = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
             if kind not in kinds or dtype not in info.supported_dtypes("cpu"):
                 continue
             if kind == "gradient" and not (differentiable and dtype.is_floating_point):
                 continue
-            for sample in itertools.islice(info.sample_inputs("cpu", dtype, requires_grad=kind == "gradient"), limit):
+            if kind == "autocast" and dtype not in (torch.float32, torch.bfloat16):
+                continue
+            samples = info.sample_inputs("cpu", dtype, requires_grad=kind != "sample" and differentiable)
+            for sample in itertools.islice(samples, AUTOCAST_SAMPLES if kind == "autocast" else limit):
                 sample.kwargs.pop("requires_grad", None)
                 results = result_count(info, sample)
                 yield from check(kind, DTYPES[dtype], sample)
@@ -175,7 +185,8 @@ def verdicts_of(checks: list[Check], shapefuzz: str, python: str, folder: Path) 
 
 
 def known_reason(check: Check, outcome: str, exceptions: list[list[str]]) -> str | None:
-    matches = (row for row in exceptions if row[:2] == [check.op, check.kind] and re.search(row[2], outcome))
+    kinds = ("sample", "gradient", "autocast") if check.kind == "autocast" else (check.kind,)
+    matches = (row for row in exceptions if row[0] == check.op and row[1] in kinds and re.search(row[2], outcome))
     return next((row[3] for row in matches), None)
 
 
@@ -212,7 +223,7 @@ def report(checks: list[Check], verdicts: list[Record], folder: Path) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("ops", nargs="*", help="the ops to check (default: all)")
-    parser.add_argument("--kinds", default="sample,gradient,error")
+    parser.add_argument("--kinds", default="sample,gradient,autocast,error")
     parser.add_argument("--limit", type=int, help="samples for each op, dtype and kind (default: all)")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the cases that disagree")
     parser.add_argument("--shapefuzz", type=Path, default=HERE.parent / "build" / "bin" / "shapefuzz")

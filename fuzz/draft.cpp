@@ -265,10 +265,10 @@ bool Draft::add(Node node) {
     Node trial = node;
     trial.in_place = false;
     trial.out.clear();
-    if (node.may_write()) infer(test_.graph, trial);
+    if (!node.destinations().empty()) infer(test_.graph, trial);
     for (reference::Frame& probe : probes_) probe.run(trial);
     if (node.aliasing == Aliasing::fresh && !is_worth_judging(trial)) return false;
-    if (node.may_write())
+    if (!node.destinations().empty())
       for (reference::Frame& probe : probes_) probe.run(node);
   } catch (const InvalidProgram&) {
     return false;

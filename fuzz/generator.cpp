@@ -16,7 +16,7 @@ const Recipes& recipes() {
   static const Recipes table = [] {
     Recipes all;
     for (const auto add : {add_pointwise, add_reductions, add_linear_algebra, add_losses, add_views, add_creation,
-                           add_indexing, add_rearranging, add_subscripts, add_network})
+                           add_indexing, add_rearranging, add_subscripts, add_network, add_core_aten})
       add(all);
     return all;
   }();

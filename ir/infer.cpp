@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/autocast.h"
+#include "ir/edit.h"
 #include "ir/limits.h"
 #include "ir/onnx/elements.h"
 
@@ -77,6 +79,19 @@ void check_signature(const Graph& graph, const Node& node) {
     if (!fits(graph, operand, param.kind)) invalid("`{}` must be {}", param.name, describe(param.kind));
   }
 }
+
+/// The steps of an expansion spell out their own dtypes.
+class AutocastPause {
+ public:
+  explicit AutocastPause(Graph& graph) : graph_(&graph), half_(std::exchange(graph.autocast, std::nullopt)) {}
+  AutocastPause(const AutocastPause&) = delete;
+  AutocastPause& operator=(const AutocastPause&) = delete;
+  ~AutocastPause() { graph_->autocast = half_; }
+
+ private:
+  Graph* graph_;
+  std::optional<DType> half_;
+};
 
 /// Walks a graph in order, tracking which values are in scope.
 class Verifier {
@@ -285,10 +300,35 @@ void Inference::alias(Aliasing aliasing, const Term& term) {
   result(term, graph()[term.id()].contiguous);
 }
 
+void Inference::update(int param, const Term& value) {
+  builder_.all("copy_", {operand(param), value});
+  node_->wraps_itself = true;
+}
+
+/// Gives the results if autocast has an operand to cast.
+bool Inference::cast_operands() {
+  const std::optional<DType> target = graph_->autocast ? autocast_target(*this, *graph_->autocast) : std::nullopt;
+  if (!target) return false;
+  const AutocastPause pause(*graph_);
+  Node plain{.op = node_->op, .operands = node_->operands};
+  rewrite_uses(*graph_, plain, [&](ValueId id) -> Operand {
+    return is_castable(graph()[id].type) ? builder_.term(id).to(*target) : graph().operand(id);
+  });
+  if (expansion_.nodes.empty()) return false;
+  for (const Term& term : builder_.add(std::move(plain))) result(term, graph()[term.id()].contiguous);
+  compute_in(expansion_.nodes.back().compute_dtype);
+  return node_->wraps_itself = true;
+}
+
 void Inference::run() {
   node_->requirements.clear();
+  node_->updates.clear();
+  node_->wraps_itself = false;
   node_->aliasing = Aliasing::fresh;
-  node_->op->infer(*this);
+  if (!cast_operands()) {
+    const AutocastPause pause(*graph_);
+    node_->op->infer(*this);
+  }
   if (!compute_dtype_set_ && !node_->operands.empty() && is_tensor(0)) compute_in(dtype(0));
   if (!results_.empty()) node_->result_dtype = results_.front().type.dtype;
   node_->sizes.resize(sizes_used_);
@@ -297,13 +337,15 @@ void Inference::run() {
   store_results();
 }
 
-/// What the steps require and which integers they compute become the node's own.
+/// What the steps require, which integers they compute and which operands they write to become the node's own.
 void Inference::adopt_expansion() {
   for (const Node& step : expansion_.nodes) {
     node_->requirements.insert(node_->requirements.end(), step.requirements.begin(), step.requirements.end());
     node_->sizes.insert(node_->sizes.end(), step.sizes.begin(), step.sizes.end());
     std::ranges::copy_if(step.results, std::back_inserter(node_->sizes),
                          [&](ValueId id) { return graph()[id].type.is_int(); });
+    std::ranges::copy_if(step.written(), std::back_inserter(node_->updates),
+                         [&](ValueId id) { return std::ranges::count(node_->operands, Operand(id)) != 0; });
   }
   node_->expansion = std::make_shared<const Region>(std::move(expansion_));
 }

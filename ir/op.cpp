@@ -14,10 +14,10 @@ struct Registry {
 
   Registry() {
     for (const auto family :
-         {ops::pointwise,   ops::reductions,  ops::arithmetic,    ops::order,          ops::statistics,
-          ops::activations, ops::losses,      ops::views,         ops::derived_views,  ops::creation,
-          ops::indexing,    ops::rearranging, ops::gathering,     ops::scattering,     ops::convolution,
-          ops::pooling,     ops::resampling,  ops::normalization, ops::linear_algebra, ops::control})
+         {ops::pointwise,      ops::reductions, ops::arithmetic,    ops::order,    ops::statistics, ops::activations,
+          ops::losses,         ops::views,      ops::derived_views, ops::creation, ops::indexing,   ops::rearranging,
+          ops::gathering,      ops::scattering, ops::convolution,   ops::pooling,  ops::resampling, ops::normalization,
+          ops::linear_algebra, ops::core_aten,  ops::control})
       std::ranges::move(family(), std::back_inserter(records));
     for (OpRecord& record : records) {
       record.index = static_cast<int>(by_name.size());

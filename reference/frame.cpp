@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/inline.h"
+#include "reference/flushing.h"
 #include "reference/ops/families.h"
 
 namespace shapefuzz::reference {
@@ -36,6 +37,14 @@ bool covers_again(const Tensor& tensor, std::vector<bool>& covered, bool mark) {
   return again;
 }
 
+void require_unshared_updates(const Frame& frame, const Node& node) {
+  for (const ValueId updated : node.updates) {
+    int sharers = 0;
+    for_each_use(node, [&](ValueId id) { sharers += static_cast<int>(frame[id].storage == frame[updated].storage); });
+    if (sharers > 1) throw Undecidable("an op may read statistics that it has already updated");
+  }
+}
+
 }  // namespace
 
 bool has_evaluator(const OpRecord& op) { return evaluators()[op] != nullptr; }
@@ -48,6 +57,7 @@ void Frame::bind(ValueId id, Tensor value) {
     if (!range.is_point()) throw Undecidable("an integer that sizes may depend on is not exact");
     symbols_[index_of(id)] = range.lo;
   }
+  if (profile_.flushes_subnormals) allow_flushing(value, 1);
   values_[index_of(id)] = std::move(value);
 }
 
@@ -66,10 +76,13 @@ void Frame::run(const Node& node) {
   try {
     for (const Requirement& requirement : node.requirements)
       if (!node.must_run_before(requirement)) requirement.enforce(symbols_);
+    require_unshared_updates(*this, node);
+    const Flushing flushing(*this, node);
     if (const Evaluator& evaluate = evaluators()[*node.op]; evaluate && !must_expand(node))
       evaluate(evaluation);
     else
       evaluation.expand();
+    flushing.finish(evaluation.results());
     const std::vector<ValueId> destinations = node.destinations();
     for (size_t i = 0; i < destinations.size(); ++i) store(node, (*this)[destinations[i]], evaluation.results()[i]);
   } catch (const InvalidProgram& error) {
@@ -133,8 +146,10 @@ Shape Evaluation::result_shape() const { return evaluate(result_dims(), frame_->
 
 Elements Evaluation::read(int param, DType dtype, const Shape& shape) const {
   Tensor source = tensor(param);
-  if (source.dtype != dtype)
+  if (source.dtype != dtype) {
     source = Tensor::dense(dtype, source.shape(), converted(source.elements(), source.dtype, dtype));
+    if (frame_->profile().flushes_subnormals) allow_flushing(source, 1);
+  }
   return source.broadcast_to(shape).elements();
 }
 

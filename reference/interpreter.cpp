@@ -36,7 +36,6 @@ Frame start_call(const Case& test, size_t call, std::span<const Tensor> state, c
 }
 
 std::vector<Expectation> expect(const Case& test, const Profile& profile, const Meddler& meddle) {
-  if (test.graph.autocast) throw Unsupported("the reference does not model autocast");
   if (!test.graph.differentiated().empty()) {
     Case both_passes = test;
     both_passes.graph = with_gradients(test);

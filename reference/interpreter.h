@@ -16,7 +16,7 @@ struct Expectation {
 /// Sees each top-level node just before it runs, and may change the elements of the frame's tensors.
 using Meddler = std::function<void(const Graph&, const Node&, const Frame&)>;
 
-/// Throws InvalidProgram if any call is invalid, and Unsupported for autocast and for gradients that it lacks.
+/// Throws InvalidProgram if any call is invalid, and Unsupported for gradients that it lacks.
 std::vector<Expectation> expect(const Case& test, const Profile& profile, const Meddler& meddle = {});
 
 /// Runs every call, and shows the frame after each top-level node. Throws as Frame::run does.

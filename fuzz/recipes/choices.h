@@ -20,6 +20,7 @@ void add_indexing(Recipes& table);
 void add_rearranging(Recipes& table);
 void add_subscripts(Recipes& table);  ///< After `add_views`, whose recipes it builds on.
 void add_network(Recipes& table);
+void add_core_aten(Recipes& table);  ///< After all others.
 
 using Filter = std::function<bool(ValueId)>;
 

@@ -197,6 +197,9 @@ Rest channel_norm(double own_statistics_share) {
       mean = draft.add_constant(x.dtype, channels);
       const ValueId signed_variance = draft.add_constant(x.dtype, channels);
       variance = draft.allows("abs") ? helper(draft, "abs", {signed_variance}) : signed_variance;
+    } else if (draft.can_supply(channels) && draft.allows("clone") && draft.random().chance(0.4)) {
+      for (std::optional<Operand>* running : {&mean, &variance})
+        *running = helper(draft, "clone", {draft.add_constant(x.dtype, channels)});
     }
     return all_of({mean, variance, parameter(draft, x.dtype, channels), parameter(draft, x.dtype, channels),
                    own_statistics, 0.1, some_eps(draft)});

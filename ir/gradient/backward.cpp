@@ -4,6 +4,7 @@
 #include "ir/gradient/gradient.h"
 #include "ir/gradient/tape.h"
 #include "ir/infer.h"
+#include "ir/inline.h"
 
 namespace shapefuzz {
 namespace gradient {
@@ -80,6 +81,7 @@ Graph with_gradients(const Case& test) {
   Graph graph = test.graph;
   const std::vector<ValueId> leaves = graph.differentiated();
   if (leaves.empty()) return graph;
+  unwrap(graph);
   for (const ValueId leaf : leaves) graph[leaf].requires_grad = false;
 
   // The copy goes first, so that it sees the inputs before the program writes to them.
@@ -87,7 +89,7 @@ Graph with_gradients(const Case& test) {
   gradient::Tape tape(graph, nodes, leaves);
   std::vector<std::pair<Term, Term>> seeds;
   if (test.grad_enabled) {
-    tape.record(test.graph.body);
+    tape.record(graph.body);
     for (const ValueId id : test.graph.body.outputs) {
       if (!graph[id].type.is_tensor || !tape.tracks(tape.read(id).id())) continue;
       const Term output = tape.read(id);
@@ -98,8 +100,8 @@ Graph with_gradients(const Case& test) {
   for (const Term& gradient : tape.backward(seeds)) graph.body.outputs.push_back(gradient.id());
   graph.body.nodes.insert(graph.body.nodes.begin(), std::make_move_iterator(nodes.begin()),
                           std::make_move_iterator(nodes.end()));
-  for (size_t id = test.graph.values.size(); id < graph.values.size(); ++id)
-    graph.values[id].name = fmt::format("_g{}", id);
+  for (size_t id = 0; id < graph.values.size(); ++id)
+    if (graph.values[id].name.empty()) graph.values[id].name = fmt::format("_g{}", id);
   return graph;
 }
 

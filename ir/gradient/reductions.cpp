@@ -18,6 +18,11 @@ Term kept(Op op, const Term& reduced, int axes_param = 1) {
   return reduced.reshape(dims);
 }
 
+/// Some of PyTorch's formulas work in the input's dtype, where the op was asked for a finer one.
+Term coarsened(Op op, const Term& term) {
+  return info(op.dtype(0)).precision < info(term.dtype()).precision ? term.to(op.dtype(0)) : term;
+}
+
 Term sum_along(Op op, const Term& terms) { return terms("sum", op.operand(1), true); }
 
 Term mean(Op op) { return kept(op, op.g()) / ops::reduced_count(op, 1); }
@@ -54,13 +59,15 @@ Term sum_to_the_end(Op op, const Term& terms) {
 
 /// Elements before the first zero are divided out, that zero is left out, and later ones change nothing.
 Term cumprod(Op op) {
-  const Term zeros = op.x()("eq", 0);
+  const Term x = coarsened(op, op.x());
+  const Term y = coarsened(op, op.result());
+  const Term g = coarsened(op, op.g());
+  const Term zeros = x("eq", 0);
   const Term zeros_so_far = zeros("cumsum", op.operand(1));
   const Term first_zero = zeros("logical_and", zeros_so_far("eq", 1));
-  const Term before = sum_to_the_end(op, op.g() * op.result()) / op.x();
-  const Term at = sum_to_the_end(op, op.g() * where(first_zero, 1, op.x())("cumprod", op.operand(1)));
-  return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)),
-                              sum_along(op, op.g() * op.result()));
+  const Term before = sum_to_the_end(op, g * y) / x;
+  const Term at = sum_to_the_end(op, g * where(first_zero, 1, x)("cumprod", op.operand(1)));
+  return loosely_where_finite(where(zeros_so_far("eq", 0), before, where(first_zero, at, 0)), sum_along(op, g * y));
 }
 
 Term through_variance(Op op, const Term& g) {
@@ -80,9 +87,9 @@ Term logsumexp(Op op) {
 Term vector_norm(Op op) {
   constexpr int dim = 2;
   const double order = ops::required_literal(op, 1);
-  const Term x = op.x();
-  const Term g = kept(op, op.g(), dim);
-  const Term norm = kept(op, op.result(), dim);
+  const Term x = coarsened(op, op.x());
+  const Term g = kept(op, coarsened(op, op.g()), dim);
+  const Term norm = kept(op, coarsened(op, op.result()), dim);
   const auto gradient = [&] {
     if (order == 0) return zeros_like(x);
     if (order == 1) return g * x("sign");
@@ -154,7 +161,7 @@ void add_reductions(Rules& table) {
   table.add({"amax", "amin"}, partials({shared_among_ties}));
   table.add({"max", "min"}, partials({to_the_winner}));
   table.add("prod", partials({prod}));
-  table.add("cumsum", partials({[](Op op) { return sum_to_the_end(op, op.g()); }}));
+  table.add("cumsum", partials({[](Op op) { return sum_to_the_end(op, coarsened(op, op.g())); }}));
   table.add("cumprod", partials({cumprod}));
   table.add("var", partials({[](Op op) { return through_variance(op, op.g()); }}));
   table.add("std", partials({standard_deviation}));

@@ -35,6 +35,9 @@ bool has_own_formula(const Node& node) {
   return family == Family::pointwise || family == Family::reduction || family == Family::network;
 }
 
+/// Whether the op's rule serves in place of its expansion. Those of the scans must see their `dtype`.
+bool rule_wins(const OpRecord& op) { return rules()[op] && (op.composite || op.name.starts_with("cum")); }
+
 }  // namespace
 
 Tape::Tape(Graph& graph, std::vector<Node>& nodes, const std::vector<ValueId>& leaves)
@@ -134,7 +137,7 @@ std::vector<Term> Tape::emit(Node node) {
   for_each_use(node, [&](ValueId id) { on_path |= tracks(id); });
   on_path &= node.op->name != "detach";
   if (on_path) refuse_constants(node);
-  if (on_path && node.regions.empty() && !(node.op->composite && rules()[*node.op])) {
+  if (on_path && node.regions.empty() && !rule_wins(*node.op)) {
     infer(*graph_, node);
     if (node.expansion && !is_expansion_ && has_own_formula(node)) loosen_gradients(node);
     if (const std::shared_ptr<const Region> expansion = node.expansion) {
@@ -163,16 +166,23 @@ std::vector<Term> Tape::emit(Node node) {
 std::vector<Term> Tape::unroll(const Node& loop) {
   constexpr int64_t max_unrolled = 256;
   const Node current = with_current_operands(loop);
-  const std::optional<int64_t> count = current.operands[0].as<Expr>().constant();
-  if (!count || *count > max_unrolled)
-    fail<Unsupported>("gradients through a loop whose count is not a literal up to {}", max_unrolled);
+  const Expr count = current.operands[0].as<Expr>();
+  if (count.range().hi > max_unrolled)
+    fail<Unsupported>("gradients through a loop whose count may be over {}", max_unrolled);
   const Region& body = loop.regions[0];
   std::vector<Term> carried;
   for (const ValueId id : NodeView(*graph_, current).list(1)) carried.push_back(builder_.term(id));
   const bool was_nested = std::exchange(nested_, true);
-  for (int64_t i = 0; i < *count; ++i) {
+  for (int64_t i = 0; i < count.range().hi; ++i) {
     copies_[body.inputs[0]] = i;
     for (size_t k = 0; k < carried.size(); ++k) copies_[body.inputs[k + 1]] = carried[k].id();
+    if (i >= count.range().lo) {  // Not every call gets this far.
+      const Region skip{.inputs = {}, .nodes = {}, .outputs = {body.inputs.begin() + 1, body.inputs.end()}};
+      Node step = make_node("if", {builder_("number_lt", {i, count})});
+      step.regions = {body, skip};
+      carried = copy_branches(step);
+      continue;
+    }
     record(body);
     for (size_t k = 0; k < carried.size(); ++k) carried[k] = read(body.outputs[k]);
   }

@@ -64,6 +64,11 @@ void either(Inference& in) {
   in.result(in.term(0));
 }
 
+void moments(Inference& in) {
+  in.result(in.term(0)("mean", -1));
+  in.result(in.term(0)("var", -1, 0));
+}
+
 void accumulate(Inference& in) {
   const std::vector<Term> parts = in.terms(0);
   if (parts.empty()) invalid("needs at least one tensor");
@@ -119,6 +124,9 @@ std::vector<OpRecord> control() {
        .dtypes = dtypes::floats,
        .composite = true,
        .torch = {.function = "sum({0})", .method = false}},
+      // The mean and the biased variance along the last axis, as the kernels of the norms may find them.
+      composite(family, "moments", {tensor()}, moments, dtypes::floats, plain,
+                {.function = "torch.var_mean({0}, -1, correction=0)[::-1]", .method = false}),
       {.name = "onnx", .family = family, .params = {}, .infer = onnx::expand, .composite = true},
       {.name = "opaque", .family = family, .params = {}, .infer = nullptr},
   };

@@ -24,6 +24,7 @@ std::vector<OpRecord> pooling();
 std::vector<OpRecord> resampling();
 std::vector<OpRecord> normalization();
 std::vector<OpRecord> linear_algebra();
+std::vector<OpRecord> core_aten();
 std::vector<OpRecord> control();
 
 inline Param tensor(std::string_view name = "input") { return {name, Param::Kind::tensor}; }

@@ -112,7 +112,7 @@ class Classification {
     const Term weights = table("index_select", 0, index.reshape({product(index.dims())}))
                              .reshape(index.dims())("masked_fill", ignored, 0);
     const auto total = [&](const Term& gains) {
-      const Term losses = (-gains)("masked_fill", ignored, 0);
+      const Term losses = with_either_zero(-gains)("masked_fill", ignored, 0);
       if (in_->text(reduction) != "mean") return reduced(losses, in_->text(reduction));
       const Term sum = losses("sum");
       return sum / weights("sum");

@@ -89,10 +89,29 @@ void group_norm(Inference& in) {
   affine_result(in, standardized(groups, -1, in.operand(4)), 2, channel_dims(in));
 }
 
+namespace channel {
+
+enum Parameter : uint8_t { input, running_mean, running_var, weight, bias, own_statistics, momentum, eps };
+
+/// The plain op, and then a step of each running statistic toward that of `x`, which is [batch, channels, area].
+void with_updates(Inference& in, const Term& x, bool over_batch) {
+  OperandList operands = in.node().operands;
+  operands[running_mean] = operands[running_var] = None{};
+  in.result(in.builder()(in.node().op->name, std::move(operands)));
+  const Term rows = (over_batch ? x("transpose", 0, 1)("flatten", 1) : x)("detach");
+  const std::vector<Term> moments = in.builder().all("moments", {rows});
+  const Term unbiased = (moments[1] * rows.dim(-1) / max(rows.dim(-1) - 1, 1))("approximate");
+  const Term share = stored(in, momentum, DType::f64);
+  const Term has_data = in.builder().full({}, product(x.dims()), DType::boolean);
+  for (const auto& [param, own] : {std::pair(running_mean, moments[0]), std::pair(running_var, unbiased)}) {
+    const Term moved = (own.to(in.dtype(param)) * share) + (in.term(param) * (1 - share));
+    in.update(param, where(has_data, over_batch ? moved : moved("mean", 0), in.term(param)));
+  }
+}
+
 /// `batch_norm` and `instance_norm`, which differ in whether statistics span the batch.
 template <bool over_batch>
-void channel_norm(Inference& in) {
-  enum Parameter : uint8_t { input, running_mean, running_var, weight, bias, own_statistics, momentum, eps };
+void norm(Inference& in) {
   const Expr area = product(spatial_dims(in));
   const Dims& dims = in.dims(input);
   require_parameters(in, {running_mean, running_var, weight, bias}, {dims[1]});
@@ -107,7 +126,10 @@ void channel_norm(Inference& in) {
   Term x = widened(in.term(input)).reshape({dims[0], dims[1], area});
   if (in.flag(own_statistics)) {
     require_several(in, {over_batch ? dims[0] : 1, area});
-    if (in.has(running_mean)) fail<Unsupported>("{}: updates of running statistics are not modeled", in.node().name());
+    if (in.has(running_mean)) {
+      with_updates(in, x, over_batch);
+      return;
+    }
     x = standardized(x, over_batch ? Operand(OperandList{0, 2}) : -1, in.operand(eps));
   } else {
     x = x - along(in.term(running_mean), 0, 2);
@@ -115,6 +137,8 @@ void channel_norm(Inference& in) {
   }
   affine_result(in, x, weight, channel_dims(in));
 }
+
+}  // namespace channel
 
 void normalize(Inference& in) {
   const Term x = in.term(0);
@@ -185,8 +209,8 @@ std::vector<OpRecord> normalization() {
           network("layer_norm", {tensor(), sizes("normalized_shape"), weight, bias, eps}, layer_norm),
           network("rms_norm", {tensor(), sizes("normalized_shape"), weight, number("eps") | None{}}, rms_norm),
           network("group_norm", {tensor(), constant("num_groups"), weight, bias, eps}, group_norm),
-          network("batch_norm", per_channel(flag("training")), channel_norm<true>),
-          network("instance_norm", per_channel(flag("use_input_stats") | true), channel_norm<false>),
+          network("batch_norm", per_channel(flag("training")), channel::norm<true>),
+          network("instance_norm", per_channel(flag("use_input_stats") | true), channel::norm<false>),
           network("normalize", {tensor(), number("p") | 2.0, constants("dim") | 1, number("eps") | 1e-12}, normalize),
           network("scaled_dot_product_attention",
                   {tensor("query"), tensor("key"), tensor("value"), optional("attn_mask"), number("dropout_p") | 0.0,

@@ -9,7 +9,7 @@ namespace {
 
 using namespace structure;
 
-void scatter(Inference& in) {
+void plain_scatter(Inference& in) {
   require_index_fits(in, 0, in.axis(1));
   if (in.is_tensor(3)) {
     require_dtype(in, 3, {in.dtype(0)});
@@ -18,11 +18,21 @@ void scatter(Inference& in) {
   in.result(in.dtype(0), in.dims(0));
 }
 
+void scatter(Inference& in) {
+  if (!in.has(4)) {
+    plain_scatter(in);
+    return;
+  }
+  if (in.text(4) != "add" && in.text(4) != "multiply") invalid("there is no reduction \"{}\"", in.text(4));
+  const Term source = in.is_tensor(3) ? in.term(3) : in.builder().full(in.dims(2), in.operand(3), in.dtype(0));
+  in.result(in.term(0)("scatter_reduce", in.operand(1), in.operand(2), source, in.text(4) == "add" ? "sum" : "prod"));
+}
+
 void scatter_reduce(Inference& in) {
   constexpr std::array reductions{"sum", "prod", "mean", "amax", "amin"};
   if (std::ranges::count(reductions, in.text(4)) == 0) invalid("there is no reduction \"{}\"", in.text(4));
   if (in.text(4) == "mean") require_dtype(in, 0, dtypes::numbers);
-  scatter(in);
+  plain_scatter(in);
 }
 
 void index_put(Inference& in) {
@@ -97,8 +107,8 @@ std::vector<OpRecord> scattering() {
   return in_family(
       Family::indexing,
       {
-          primitive("scatter", {tensor(), dim, index, value("src")}, scatter, every_form),
-          primitive("scatter_add", {tensor(), dim, index, src}, scatter, every_form),
+          primitive("scatter", {tensor(), dim, index, value("src"), text("reduce") | None{}}, scatter, every_form),
+          primitive("scatter_add", {tensor(), dim, index, src}, plain_scatter, every_form),
           primitive("scatter_reduce", {tensor(), dim, index, src, text("reduce"), flag("include_self") | true},
                     scatter_reduce, every_form),
           formula("index_put", {tensor(), optional_tensors("indices"), tensor("values"), flag("accumulate")}, index_put,

@@ -84,7 +84,7 @@ Term distances(const Term& a, const Term& b, double p) {
   const Term peak = never_empty(fixed, last, 0)("amax", -1, true);
   const Term ties = (fixed - peak)("eq", 0);
   const Term open = (size + (peak * 0))("loose_gradient");  // A peak that is not finite spoils every coordinate.
-  const Term carrier = where(ties, open - fixed, 0)("sum", -1, true);
+  const Term carrier = where(peak("isfinite"), (open - fixed) * ties, 0)("sum", -1, true);
   return (peak + carrier)("select", -1, 0);
 }
 

@@ -112,6 +112,8 @@ class Printer {
       } else if (const Param& param = node.op->params[i]; param.fallback) {
         if (node.operands[i] == *param.fallback) continue;
         label = param.name;
+      } else if (items.size() < i) {  // It follows an operand that was left out.
+        label = param.name;
       }
       items.push_back(fmt::format("{}{}{}", label, label.empty() ? "" : "=", print_operand(*graph_, node.operands[i])));
     }

@@ -57,7 +57,9 @@ struct Affine {
       if (alpha.bound > 1 && std::max(row.bound, column.bound) * alpha.bound >= overflow) terms.bound = INFINITY;
       if (beta.bound != 0) terms = terms + (Size::of(addend[i].real()) * beta);
       if (terms.whole && terms.bound < whole_numbers_end) continue;
-      const double loss = terms.bound * static_cast<double>(depth + 2) / whole_numbers_end;
+      // A factor that is scaled first can underflow, and then errs as one of the least normal size would.
+      const double floor = alpha.whole ? 0 : std::ldexp(std::max(row.bound, column.bound), 1 - format.max_exponent);
+      const double loss = (terms.bound + floor) * static_cast<double>(depth + 2) / whole_numbers_end;
       const Interval result = results[i].real();
       if (terms.bound < overflow)
         results[i] = reals.widen(result, 0, loss);

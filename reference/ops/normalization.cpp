@@ -139,9 +139,24 @@ void channel_norm(Evaluation& op) {
            norm.read(bias), [&](Row, int64_t first) { return Moments{mean[first].real(), variance[first].real()}; });
 }
 
+void moments(Evaluation& op) {
+  const Elements elements = op.tensor(0).elements();
+  const size_t length = op.tensor(0).shape().back();
+  Elements means(element_count(op.result_shape()), Interval::anything());
+  Elements variances = means;
+  for (size_t row = 0; row * length < elements.size(); ++row) {
+    const Moments found = moments_of(Row(elements).subspan(row * length, length), op.dtype(0), true);
+    means[row] = round_outward(op.dtype(0), found.mean);
+    variances[row] = round_outward(op.dtype(0), found.variance);
+  }
+  op.result(std::move(means));
+  op.result(std::move(variances));
+}
+
 }  // namespace
 
 void add_normalization(Evaluators& table) {
+  table.add("moments", moments);
   table.add("layer_norm", [](Evaluation& op) {
     Normalizer(op, false).run_on_own_statistics(first_normalized_axis(op), eps_of(op, 4), 2, 3);
   });

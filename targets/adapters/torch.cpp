@@ -63,7 +63,8 @@ constexpr std::array refusals{
     Refusal{"GuardOnDataDependentSymNode", "torch/export/_trace.py"},
     // Older releases build the C++ wrapper as an extension.
     Refusal{"RuntimeError", "Ninja is required"},
-    // Autograd declines these in-place forms.
+    // Autograd declines these forms.
+    Refusal{"RuntimeError", "derivative for aten::scatter is not implemented"},
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
     // Eager has no kernel for the dtype.

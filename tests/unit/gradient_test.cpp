@@ -53,6 +53,25 @@ TEST_CASE("gradients pass through writes to views, branches and loops") {
   CHECK(gradient_of("v = loop(2, [x]) as i, a {\nb = mul(a, i + 2)\nyield b\n}") == Values{6, 12, 18, 6});
 }
 
+TEST_CASE("gradients pass through a loop whose count varies from call to call") {
+  const Case test = parse(R"(input x: f64[] requires_grad
+input n: int in 0..4
+v = loop(n, [x]) as i, a {
+  b = mul(a, x)
+  yield b
+}
+return v
+call
+x = 2
+n = 0
+call
+x = 2
+n = 3)");
+  const std::vector<reference::Expectation> expected = reference::expect(test, {});
+  CHECK(sample(expected[0].observed[1]).load(0).real() == 1);
+  CHECK(sample(expected[1].observed[1]).load(0).real() == 32);
+}
+
 TEST_CASE("what autograd refuses is invalid, and what we cannot follow is unsupported") {
   CHECK(complaint([] { gradient_of("v = alias(x)\nneg_(v)"); }) ==
         "an in-place op writes to x, which requires gradients");

@@ -46,7 +46,11 @@ SYNONYMS = {
     "swapaxes": "transpose",
     "swapdims": "transpose",
     "true_divide": "div",
+    "_adaptive_avg_pool2d": "adaptive_avg_pool2d",
+    "_adaptive_avg_pool3d": "adaptive_avg_pool3d",
     "_log_softmax": "log_softmax",
+    "_native_batch_norm_legit": "native_batch_norm",
+    "_pdist_forward": "pdist",
     "_softmax": "softmax",
     "_unsafe_view": "view",
     **{f"__{symbol}__": name for symbol, name in OPERATORS.items()},
@@ -172,45 +176,33 @@ def dropout(name: str) -> Callable[..., Any]:
     return idiom
 
 
-def batch_norm(
-    x: Tensor, weight: Any, bias: Any, mean: Any, var: Any, training: bool, momentum: float, *rest: Any
-) -> Any:
-    """Writes out the update of the running statistics, which the op makes unseen."""
-    if not training or mean is None:
-        return NotImplemented
-    axes = [0, *range(2, x.dim())]
-    data = x.detach().to(mean.dtype)
-    mean.mul_(1 - momentum).add_(data.mean(axes) * momentum)
-    var.mul_(1 - momentum).add_(data.var(axes) * momentum)
-    return torch.batch_norm(x, weight, bias, None, None, training, momentum, *rest)
+def functional_batch_norm(x: Tensor, weight: Any, bias: Any, mean: Tensor, var: Tensor, *rest: Any) -> Any:
+    mean, var = mean.clone(), var.clone()
+    return *torch.native_batch_norm(x, weight, bias, mean, var, *rest), mean, var
 
 
-def convolution(
-    x: Tensor,
+def cdist(a: Tensor, b: Tensor, p: float, compute_mode: int | None) -> Any:
+    modes = ("use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist")
+    return torch.cdist(a, b, p, modes[compute_mode or 0])
+
+
+def embedding_bag(
     weight: Tensor,
-    bias: Any,
-    stride: Any,
-    padding: Any,
-    dilation: Any,
-    transposed: bool,
-    extra: Any,
-    groups: int,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_by_frequency: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    factors: Any = None,
+    last_offset: bool = False,
+    padding: int = -1,
 ) -> Any:
-    if transposed:
-        return getattr(torch, f"conv_transpose{x.dim() - 2}d")(
-            x, weight, bias, stride, padding, extra, groups, dilation
-        )
-    return getattr(torch, f"conv{x.dim() - 2}d")(x, weight, bias, stride, padding, dilation, groups)
-
-
-def layer_norm_and_statistics(x: Tensor, shape: Any, weight: Any, bias: Any, eps: float) -> Any:
-    axes = list(range(-len(shape), 0))
-    deviation = (x.var(axes, correction=0, keepdim=True) + eps).rsqrt()
-    return torch.layer_norm(x, shape, weight, bias, eps), x.mean(axes, keepdim=True), deviation
-
-
-def inference_batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, var: Any, momentum: float, eps: float) -> Any:
-    return torch.batch_norm(x, weight, bias, mean, var, False, momentum, eps, False), x.new_zeros(0), x.new_zeros(0)
+    """The further results are the kernel's notes for its own backward pass, and differ from kernel to kernel."""
+    combine, skipped = ("sum", "mean", "max")[mode], None if padding < 0 else padding
+    bags = torch.nn.functional.embedding_bag(
+        indices, weight, offsets, None, 2, scale_by_frequency, combine, sparse, factors, last_offset, skipped
+    )
+    return bags, None, None, None
 
 
 def where(condition: Tensor) -> Any:
@@ -229,12 +221,12 @@ IDIOMS: dict[str, Callable[..., Any]] = {
     "min": extremum(lambda x: x.amin(), torch.minimum),
     "nonzero": lambda x, as_tuple=False: where(x) if as_tuple else NotImplemented,
     "where": where,
-    "batch_norm": batch_norm,
     "contiguous": contiguous,
     "clone": clone,
-    # What an export holds once it is decomposed into Core ATen.
-    "convolution": convolution,
-    "native_layer_norm": layer_norm_and_statistics,
-    "_native_batch_norm_legit_no_training": inference_batch_norm,
+    # What a decomposed export holds in place of an op that has a record.
+    "_native_batch_norm_legit_functional": functional_batch_norm,
+    "_cdist_forward": cdist,
+    "_embedding_bag": embedding_bag,
+    "_embedding_bag_forward_only": embedding_bag,
     **{name: dropout(name) for name in ("dropout", "dropout_", "feature_dropout", "feature_dropout_")},
 }
