@@ -95,13 +95,15 @@ int reduce(const ReduceFlags& flags, const Context& context) {
                             counted(std::ssize(best.test.calls), "call"), best.queries));
   };
   const std::filesystem::path folder = flags.out;
-  const driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test};
+  const driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test, flags.jobs};
   const std::string reduced = driver::reduced_file(settings);
-  const corpus::Finding finding = driver::reduce(settings, context.interrupt, show);
+  const auto [finding, search] = driver::reduce(settings, context.interrupt, show);
   status.clear();
   const bool confirmed = finding.status != corpus::Finding::Status::unconfirmed;
+  if (search.resumed) status.note("Resumed from the best case of an earlier run.");
+  if (search.tries > 1) status.note(fmt::format("The failure is flaky, so each candidate had {} tries.", search.tries));
   if (context.interrupt.stop_requested())
-    status.note("Interrupted. The files hold the best case so far.");
+    status.note("Interrupted. The files hold the best case so far, and the same command goes on from it.");
   else if (!confirmed)
     status.note("The failure did not recur in a fresh process.");
 
@@ -110,6 +112,10 @@ int reduce(const ReduceFlags& flags, const Context& context) {
     print_json({{"ops_before", finding.ops_before},
                 {"ops", finding.ops},
                 {"queries", finding.queries},
+                {"op_queries", search.op_queries},
+                {"size_queries", search.queries - search.op_queries - search.repeats},
+                {"flaky", search.tries > 1},
+                {"resumed", search.resumed},
                 {"case", place / reduced},
                 {"repro", place / finding.repro},
                 {"report", place / driver::report_file},

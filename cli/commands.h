@@ -64,6 +64,7 @@ struct ReduceFlags {
   std::string input;
   std::string test;
   std::string out;
+  int jobs = 1;
 };
 
 struct Context {

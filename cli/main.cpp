@@ -109,6 +109,9 @@ struct CommandLine {
     CLI::App& command = *app.add_subcommand("reduce", "Shrink a failing case, and write its repro and report");
     command.add_option("CASE", reduce.input, "The case")->type_name("")->required();
     command.add_option("--out", reduce.out, "Where the results go")->type_name("DIR")->required();
+    command.add_option("--jobs", reduce.jobs, "Candidates to run at once; the result is the same (default: 1)")
+        ->type_name("J")
+        ->check(CLI::Range(1, max_jobs).description(""));
     CLI::Option* test =
         command.add_option("--test", reduce.test, "Instead of a target: exits 0 while the failure is there");
     test->type_name("'COMMAND {}'")->excludes(add_target_flags(command, reduce.target));

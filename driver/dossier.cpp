@@ -66,13 +66,6 @@ bool recurs_after_predecessors(const Failure& failure, const targets::Target& ta
 
 }  // namespace
 
-minimizer::Oracle oracle_for(targets::Checker& checker, const Outcome& failure, targets::Clock::time_point deadline) {
-  return [&checker, deadline, hangs = failure.verdict == targets::Verdict::hang](const Case& candidate) {
-    if (targets::Clock::now() > deadline) throw targets::Interrupted();
-    return hangs ? checker.check_impatiently(candidate) : checker.check(candidate);
-  };
-}
-
 corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target) {
   corpus::Finding finding = corpus::describe(reduced.test, reduced.outcome, target);
   finding.fully_reduced = reduced.finished;

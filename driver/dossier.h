@@ -18,10 +18,6 @@ struct Failure {
   std::vector<Case> predecessors{};  ///< What its worker had run before it.
 };
 
-/// Asks `checker` about candidates until `deadline`.
-minimizer::Oracle oracle_for(targets::Checker& checker, const targets::Outcome& failure,
-                             targets::Clock::time_point deadline);
-
 corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target);
 
 /// Writes the case, the repro and the report.

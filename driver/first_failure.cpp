@@ -12,7 +12,7 @@ using targets::Verdict;
 void require_failure(const fs::path& input, const Outcome& outcome, const targets::Target& target) {
   if (outcome.verdict == Verdict::invalid) invalid("{}: {}", input.string(), outcome.message);
   if (outcome.verdict == Verdict::pass)
-    fail<UsageError>("{} passes on {}, so there is nothing to reduce", input.string(), target.spec().name);
+    fail<CasePasses>("{} passes on {}, so there is nothing to reduce", input.string(), target.spec().name);
   if (!outcome.failed()) fail<Untestable>("{}: {}: {}", input.string(), name_of(outcome.verdict), outcome.message);
 }
 

@@ -1,6 +1,7 @@
 #include "driver/investigator.h"
 
 #include "driver/activity.h"
+#include "driver/shrink.h"
 #include "ir/text/text.h"
 
 namespace shapefuzz::driver {
@@ -31,16 +32,10 @@ bool Investigator::claim_finding(const std::string& id) {
 }
 
 minimizer::Minimized Investigator::reduce(const Failure& failure, targets::Checker& checker) {
-  const minimizer::Oracle oracle =
-      oracle_for(checker, failure.outcome, targets::Deadline::after(settings_.reduction_time, {}).time);
-  minimizer::Minimized reduced{failure.test, failure.outcome, 0, false};
   const Spending spending(Activity::reducing);
   ++reducing_;
-  try {
-    if (oracle(failure.test).fails_like(failure.outcome))
-      reduced = minimizer::minimize(failure.test, failure.outcome, oracle);
-  } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): it is filed as it is
-  }
+  minimizer::Minimized reduced = shrink(failure.test, failure.outcome, checker, campaign_effort(checker.target()),
+                                        targets::Deadline::after(settings_.reduction_time, {}).time);
   --reducing_;
   return reduced;
 }

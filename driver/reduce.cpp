@@ -3,71 +3,65 @@
 #include "driver/cases.h"
 #include "driver/first_failure.h"
 #include "driver/onnx_cases.h"
+#include "driver/shrink.h"
+#include "driver/test_command.h"
 #include "ir/error.h"
+#include "minimizer/edited.h"
 
 namespace shapefuzz::driver {
 namespace {
 
 namespace fs = std::filesystem;
-using targets::Outcome;
-using targets::Verdict;
 using Progress = std::function<void(const minimizer::Minimized&)>;
 
-corpus::Finding reduce_on_target(const ReduceSettings& settings, const std::stop_token& stop,
-                                 const Progress& on_progress) {
-  FileChecker files(settings.target, stop);
-  targets::Checker& checker = files.graphs();
-  const Failure failure = first_failure(settings.input, files);
-  const Outcome& outcome = failure.outcome;
-  minimizer::Minimized reduced = minimizer::minimize(
-      failure.test, outcome, oracle_for(checker, outcome, targets::Clock::time_point::max()), on_progress);
-  ++reduced.queries;
-  return write_confirmed(failure, reduced, checker, settings.folder, stop);
+/// A flaky failure may not show the first time.
+constexpr int first_tries = 4;
+
+minimizer::Settings search_settings(const ReduceSettings& settings, std::string oracle_name,
+                                    const std::stop_token& stop, const Progress& on_progress) {
+  return {.helpers = settings.jobs - 1,
+          .journal = settings.folder / progress_folder,
+          .oracle_name = std::move(oracle_name),
+          .stop = stop,
+          .on_progress = on_progress};
 }
 
-/// A `--test` command as an oracle.
-class CommandOracle {
- public:
-  CommandOracle(const ReduceSettings& settings, std::stop_token stop) : settings_(&settings), stop_(std::move(stop)) {}
-
-  Outcome operator()(const Case& candidate) const {
-    constexpr targets::Seconds default_timeout(600);
-    const fs::path file = scratch_.path() / reduced_file(*settings_);
+Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
+  FileChecker files(settings.target, stop);
+  targets::Checker& checker = files.graphs();
+  std::optional<Failure> failure;
+  int tries = 0;
+  while (!failure) {
     try {
-      save(candidate, file, settings_->target, stop_);
-    } catch (const Unsupported& refusal) {
-      return {.verdict = Verdict::unsupported, .message = refusal.what()};
-    }
-    targets::Process process(
-        targets::shell_command(reports::with_file(settings_->test_command, targets::shell_quote(file.string()))),
-        targets::Process::Streams::logged, settings_->target.memory_bytes);
-    try {
-      const targets::ExitStatus status =
-          process.wait(targets::Deadline::after(settings_->target.timeout.value_or(default_timeout), stop_));
-      if (status.code != 0 || status.signal != 0) return {.message = status.str(), .detail = process.take_log()};
-      return {.verdict = Verdict::crash,
-              .message = "The test command exits 0.",
-              .detail = process.take_log(),
-              .signature = "test command"};
-    } catch (const targets::TimedOut&) {
-      return {.message = "a timeout"};
+      ++tries;
+      failure = first_failure(settings.input, files);
+    } catch (const CasePasses&) {
+      if (tries == first_tries) throw;
     }
   }
+  minimizer::Settings search = search_settings(settings, settings.target.name + checker.version(), stop, on_progress);
+  search.flaky = tries > 1;
+  minimizer::Minimized reduced = shrink(failure->test, failure->outcome, checker, search);
+  reduced.queries += tries;
+  reduced.repeats += tries;
+  return {write_confirmed(*failure, reduced, checker, settings.folder, stop), reduced};
+}
 
- private:
-  const ReduceSettings* settings_;
-  std::stop_token stop_;
-  ScratchDir scratch_;
-};
-
-corpus::Finding reduce_by_command(const ReduceSettings& settings, const std::stop_token& stop,
-                                  const Progress& on_progress) {
+Reduction reduce_by_command(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
   if (settings.test_command.find("{}") == std::string::npos)
     throw UsageError("--test needs `{}` where the candidate's file goes");
   const Case test = load(settings.input, settings.target.python, stop);
-  reference::expect(test, {});  // Candidates are valid, so the case must be.
-  const CommandOracle oracle(settings, stop);
-  const Failure failure{test, oracle(test), settings.input};
+  minimizer::Settings search = search_settings(settings, settings.test_command, stop, on_progress);
+  search.baseline = own_baseline(test, settings.target, stop);
+  search.start_helper = [&](const std::stop_token& token) {
+    return command_oracle(settings.test_command, reduced_file(settings), settings.target, token);
+  };
+  minimizer::require_valid(test, search.baseline);  // Candidates are valid, so the case must be.
+
+  const minimizer::Oracle oracle = search.start_helper(stop);
+  Failure failure{test, oracle(test), settings.input};
+  int tries = 1;
+  for (; !failure.outcome.failed() && tries < first_tries; ++tries) failure.outcome = oracle(test);
   if (!failure.outcome.failed())
     fail<UsageError>("the test must exit 0 on {}{}, but ends with {}\n{}",
                      targets::is_python_case(settings.input) ? "the graph captured from " : "", failure.origin,
@@ -77,15 +71,17 @@ corpus::Finding reduce_by_command(const ReduceSettings& settings, const std::sto
   if (oracle(empty).failed())
     throw UsageError("the test exits 0 even on an empty program, so it says nothing about the case");
 
-  minimizer::Minimized reduced = minimizer::minimize(test, failure.outcome, std::cref(oracle), on_progress);
-  reduced.queries += 2;
+  search.flaky = tries > 1;
+  minimizer::Minimized reduced = minimizer::minimize(test, failure.outcome, oracle, search);
+  reduced.queries += tries + 1;
+  reduced.repeats += tries + 1;
   corpus::Finding finding = describe(failure, reduced, "--test " + settings.test_command);
   finding.title = fmt::format("{}, reduced", settings.input.filename().string());
   finding.status = corpus::Finding::Status::confirmed;  // Every query is a fresh process.
   save(reduced.test, settings.folder / reduced_file(settings), settings.target);
   write_files(finding, reduced.test, reports::command_repro(reduced_file(settings), settings.test_command),
               reduced.outcome.detail, settings.folder);
-  return finding;
+  return {finding, reduced};
 }
 
 }  // namespace
@@ -97,9 +93,10 @@ std::string reduced_file(const ReduceSettings& settings) {
   return fs::path(case_file).replace_extension(fs::is_directory(input) ? "" : input.extension());
 }
 
-corpus::Finding reduce(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
+Reduction reduce(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
   std::error_code missing;
-  if (fs::equivalent(settings.folder / reduced_file(settings), settings.input, missing))
+  if (fs::equivalent(settings.folder / reduced_file(settings), settings.input, missing) ||
+      fs::equivalent(settings.folder / progress_folder, fs::absolute(settings.input).parent_path(), missing))
     fail<UsageError>("the result would overwrite {}; choose another --out", settings.input.string());
   fs::create_directories(settings.folder);
   return (settings.test_command.empty() ? reduce_on_target : reduce_by_command)(settings, stop, on_progress);

@@ -1,6 +1,7 @@
 #include "ir/edit.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/error.h"
 #include "ir/onnx/elements.h"
@@ -38,11 +39,7 @@ void rewrite_outputs(Region& region, const Replacement& replacement) {
 std::vector<bool> used_values(const Graph& graph) {
   std::vector<bool> used(graph.values.size());
   const auto mark = [&](ValueId id) { used[index_of(id)] = true; };
-  for (const Node& node : graph.body.nodes) for_each_use(node, mark);
-  for_each_node(graph.body, [&](const Node& node) {
-    if (node.opaque)
-      for (const ValueId result : node.results) for_each_use(Operand::list(graph[result].type.dims), mark);
-  });
+  for (const Node& node : graph.body.nodes) for_each_dependency(graph, node, mark);
   std::ranges::for_each(graph.body.outputs, mark);
   return used;
 }
@@ -107,7 +104,40 @@ std::vector<int64_t> values_of_size(const Case& test, ValueId size) {
   return values;
 }
 
+/// Inside a region every write counts as live.
+void remove_dead_nested(const Graph& graph, Node& owner) {
+  for (Region& region : owner.regions) {
+    std::set<ValueId> live(region.outputs.begin(), region.outputs.end());
+    const auto is_live = [&](ValueId id) { return live.contains(id); };
+    for (auto node = region.nodes.end(); node != region.nodes.begin();) {
+      if (!writes_anywhere(*--node) && std::ranges::none_of(node->results, is_live) &&
+          std::ranges::none_of(node->sizes, is_live)) {
+        node = region.nodes.erase(node);
+        continue;
+      }
+      remove_dead_nested(graph, *node);
+      for_each_dependency(graph, *node, [&](ValueId id) { live.insert(id); });
+    }
+  }
+}
+
 }  // namespace
+
+void for_each_dependency(const Graph& graph, const Node& node, const std::function<void(ValueId)>& visit) {
+  const auto visit_types = [&](const Node& inner) {
+    if (inner.opaque)
+      for (const ValueId result : inner.results) for_each_use(Operand::list(graph[result].type.dims), visit);
+  };
+  for_each_use(node, visit);
+  visit_types(node);
+  for (const Region& region : node.regions) for_each_node(region, visit_types);
+}
+
+bool writes_anywhere(const Node& node) {
+  return node.may_write() || std::ranges::any_of(node.regions, [](const Region& region) {
+           return std::ranges::any_of(region.nodes, writes_anywhere);
+         });
+}
 
 void rewrite_uses(const Graph& graph, Node& node, const Replacement& replacement) {
   for (Operand& operand : node.operands) rewrite(operand, replacement);
@@ -149,11 +179,10 @@ void remove_dead_nodes(Graph& graph) {
     bool needed = std::ranges::any_of(node->results, is_live) || std::ranges::any_of(node->sizes, is_live);
     for (const ValueId destination : node->written())
       needed |= untracked_aliases || live_memory[index_of(memory[index_of(destination)])];
-    needed |= node->opaque && node->may_write();
-    for (const Region& region : node->regions)
-      for_each_node(region, [&](const Node& inner) { needed |= inner.may_write(); });
+    needed |= (node->opaque || !node->regions.empty()) && writes_anywhere(*node);
     if (!needed) continue;
-    for_each_use(*node, mark);
+    remove_dead_nested(graph, *node);
+    for_each_dependency(graph, *node, mark);
     kept.push_back(std::move(*node));
   }
   graph.body.nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));

@@ -11,7 +11,13 @@ void rewrite_uses(const Graph& graph, Node& node, const std::function<Operand(Va
 /// Makes every reader of `id` read `replacement`. An output is dropped if `replacement` does not name a value.
 void replace_uses(Graph& graph, ValueId id, const Operand& replacement);
 
-/// Removes the nodes that nothing observable depends on.
+/// Visits what `node` reads, and the sizes that the types of opaque results in it mention.
+void for_each_dependency(const Graph& graph, const Node& node, const std::function<void(ValueId)>& visit);
+
+/// Whether `node` or one nested in it may write.
+bool writes_anywhere(const Node& node);
+
+/// Removes the nodes that nothing observable depends on, nested ones included.
 void remove_dead_nodes(Graph& graph);
 
 /// Removes unread inputs and state, with their data. A size that no input shows any more becomes an `int` input.

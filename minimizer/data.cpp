@@ -2,90 +2,100 @@
 #include <algorithm>
 #include <cmath>
 
-#include "minimizer/reductions.h"
+#include "minimizer/arguments.h"
 
 namespace shapefuzz::minimizer {
 namespace {
 
 /// The new value of an element, from its row-major position and its old value.
-using Fill = double (*)(size_t, double);
-
-constexpr std::array<Fill, 4> fills{
-    [](size_t, double) { return 0.0; },
-    [](size_t, double) { return 1.0; },
-    [](size_t position, double) { return static_cast<double>(position); },
-    [](size_t, double old) { return std::isfinite(old) ? std::round(std::clamp(old, -9.0, 9.0)) + 0.0 : 1.0; },
-};
-
-Number number_for(DType dtype, double value) {
-  return is_float(dtype) ? Number(value) : Number(static_cast<int64_t>(value));
+double filled(Fill fill, int64_t position, double old) {
+  switch (fill) {
+    case Fill::zeros: return 0;
+    case Fill::ones: return 1;
+    case Fill::count: return static_cast<double>(position);
+    case Fill::rounded: break;
+  }
+  return std::isfinite(old) ? std::round(std::clamp(old, -9.0, 9.0)) + 0.0 : old;
 }
 
-HostTensor refilled(const HostTensor& tensor, DType dtype, const std::function<Number(size_t, Number)>& fill) {
-  std::vector<Number> elements = tensor.elements();
-  for (size_t i = 0; i < elements.size(); ++i) elements[i] = fill(i, elements[i]);
-  HostTensor result = HostTensor::zeros(dtype, tensor.layout);
-  result.assign(elements);
-  return result;
-}
-
-void for_each_tensor_input(Case& candidate, const std::function<void(size_t, Value&)>& visit) {
-  for (size_t position = 0; position < candidate.graph.body.inputs.size(); ++position)
-    if (Value& input = candidate.graph[candidate.graph.body.inputs[position]]; input.type.is_tensor)
-      visit(position, input);
+void convert(Case& candidate, ValueId id, DType dtype) {
+  update_tensor(candidate, id, [&](const HostTensor& old) {
+    return refilled(old, dtype, [](int64_t, Number value) { return value; });
+  });
+  candidate.graph[id].type.dtype = dtype;
 }
 
 }  // namespace
 
-void update_input(Case& candidate, size_t position, const std::function<HostTensor(const HostTensor&)>& update) {
-  for (Call& call : candidate.calls) call[position] = update(std::get<HostTensor>(call[position]));
-}
+DType plain_dtype(DType dtype) { return is_float(dtype) ? DType::f32 : dtype == DType::boolean ? dtype : DType::i64; }
 
 void simplify_layouts(Case& candidate, Choices& choices) {
-  for_each_tensor_input(candidate, [&](size_t position, Value& input) {
-    const ValueId id = candidate.graph.body.inputs[position];
-    const auto has_offset = [&](const Call& call) { return std::get<HostTensor>(call[position]).layout.offset != 0; };
-    const bool plain = input.contiguous && input.storage == id && std::ranges::none_of(candidate.calls, has_offset);
-    if (plain || !choices.take_next()) return;
-    update_input(candidate, position,
-                 [](const HostTensor& old) { return HostTensor::from(old.dtype, old.shape(), old.elements()); });
+  for (const ValueId id : given_tensors(candidate.graph)) {
+    Value& input = candidate.graph[id];
+    bool plain = input.contiguous && input.storage == id;
+    update_tensor(candidate, id, [&](const HostTensor& old) {
+      plain &= old.layout.offset == 0;
+      return old;
+    });
+    if (plain || !choices.take_next()) continue;
+    update_tensor(candidate, id, row_major);
     input.contiguous = true;
     input.storage = id;
-  });
+  }
 }
 
-/// Toward f32 and i64, which PyTorch's literals have without being told.
+/// First every tensor of a dtype, since most ops want their operands alike, and then each by itself.
 void simplify_dtypes(Case& candidate, Choices& choices) {
-  for_each_tensor_input(candidate, [&](size_t position, Value& input) {
-    const DType plain = is_float(input.type.dtype) ? DType::f32 : DType::i64;
-    if (input.type.dtype == plain || input.type.dtype == DType::boolean || !choices.take_next()) return;
-    update_input(candidate, position, [&](const HostTensor& old) {
-      return refilled(old, plain, [](size_t, Number value) { return value; });
-    });
-    input.type.dtype = plain;
-  });
+  Graph& graph = candidate.graph;
+  std::map<DType, std::vector<ValueId>> by_dtype;
+  for (const ValueId id : given_tensors(graph))
+    if (const DType dtype = graph[id].type.dtype; dtype != plain_dtype(dtype)) by_dtype[dtype].push_back(id);
+  for (const auto& [dtype, ids] : by_dtype) {
+    if (ids.size() > 1 && choices.take_next())
+      for (const ValueId id : ids) convert(candidate, id, plain_dtype(dtype));
+    for (const ValueId id : ids)
+      if (choices.take_next()) convert(candidate, id, plain_dtype(dtype));
+  }
 }
 
-void simplify_values(Case& candidate, Choices& choices) {
-  for_each_tensor_input(candidate, [&](size_t position, const Value& input) {
-    const DType dtype = input.type.dtype;
-    for (const Fill fill : fills) {
-      if (!choices.take_next()) continue;
-      update_input(candidate, position, [&](const HostTensor& old) {
-        return refilled(old, dtype, [&](size_t i, Number value) { return number_for(dtype, fill(i, value.real())); });
+template <Fill fill>
+void refill(Case& candidate, Choices& choices) {
+  for (const ValueId id : given_tensors(candidate.graph)) {
+    // Known elements are shapes and axes, which the reductions of sizes see to.
+    if (candidate.graph[id].elements || !choices.take_next()) continue;
+    update_tensor(candidate, id, [](const HostTensor& old) {
+      return refilled(old, old.dtype, [&](int64_t position, Number value) {
+        const double real = filled(fill, position, value.real());
+        return is_float(old.dtype) ? Number(real) : Number(static_cast<int64_t>(real));
       });
-    }
-  });
+    });
+  }
 }
+
+template void refill<Fill::zeros>(Case&, Choices&);
+template void refill<Fill::ones>(Case&, Choices&);
+template void refill<Fill::count>(Case&, Choices&);
+template void refill<Fill::rounded>(Case&, Choices&);
 
 int64_t value_complexity(const HostTensor& tensor) {
-  const std::vector<Number> elements = tensor.elements();
+  // Nobody reads more than the start of a large tensor.
+  constexpr int64_t max_read = 1024;
+  HostTensor start = tensor;
+  int64_t room = max_read;
+  for (auto size = start.layout.shape.rbegin(); size != start.layout.shape.rend(); ++size) {
+    *size = std::min(*size, room);
+    room /= std::max<int64_t>(*size, 1);
+  }
+  const std::vector<Number> elements = start.elements();
   const auto keeps_all = [&](Fill fill) {
-    size_t position = 0;
-    return std::ranges::all_of(elements, [&](Number value) { return fill(position++, value.real()) == value.real(); });
+    int64_t position = 0;
+    return std::ranges::all_of(elements, [&](Number value) {
+      const double kept = filled(fill, position++, value.real());
+      return kept == value.real() || std::isnan(kept);
+    });
   };
-  // Zeros, ones and a count are equally easy to read.
-  return std::max<int64_t>(std::ranges::find_if(fills, keeps_all) - fills.begin() - 2, 0);
+  if (keeps_all(Fill::zeros) || keeps_all(Fill::ones) || keeps_all(Fill::count)) return 0;
+  return keeps_all(Fill::rounded) ? 1 : 2;
 }
 
 }  // namespace shapefuzz::minimizer

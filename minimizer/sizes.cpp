@@ -1,234 +1,209 @@
-// Reductions of sizes, ranks and symbols. Tensors are cropped, so the elements that remain keep their values.
+// Reductions of sizes.
 #include <algorithm>
-#include <numeric>
+#include <bit>
 #include <set>
 
-#include "ir/edit.h"
 #include "ir/op.h"
-#include "minimizer/reductions.h"
+#include "minimizer/arguments.h"
 
 namespace shapefuzz::minimizer {
 namespace {
 
-using Bindings = std::vector<std::vector<int64_t>>;
+/// What has to change with a size for the program to stay valid is not written down anywhere. So each of these is
+/// tried, from the least, until one is.
+enum class Reach : uint8_t {
+  shapes,     ///< The shapes of inputs and state.
+  operands,   ///< Equal sizes that nodes are given, too.
+  multiples,  ///< Its multiples in proportion, as a hidden size goes with that of a head.
+  neighbors,  ///< Slightly larger sizes by the same amount, as 197 tokens go with 196 patches.
+};
+constexpr int reaches = 4;
 
-Bindings bindings_of(const Case& test) {
-  Bindings bindings;
-  for (size_t call = 0; call < test.calls.size(); ++call)
-    bindings.push_back(bind_symbols(test.graph, test.arguments(call)));
-  return bindings;
-}
+struct Resizing {
+  int64_t from;
+  int64_t to;
+  Reach reach;
 
-/// The dense layout of `shape` whose axes lie in memory in the order of `strides`.
-Layout dense_like(const Shape& shape, const Shape& strides) {
-  std::vector<size_t> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](size_t axis) { return std::pair(-strides[axis], axis); });
-  Layout layout{shape, strides};
-  int64_t step = 1;
-  for (const size_t axis : order) layout.strides[axis] = std::exchange(step, step * std::max<int64_t>(shape[axis], 1));
-  return layout;
-}
-
-bool is_aliased(const Graph& graph, ValueId input) {
-  return std::ranges::count(graph.body.inputs, graph[input].storage, [&](ValueId id) { return graph[id].storage; }) > 1;
-}
-
-HostTensor cropped(HostTensor tensor, const Shape& shape, const Graph& graph, ValueId input, Keep keep) {
-  if (!std::ranges::equal(shape, tensor.shape(), std::less_equal())) invalid("a size would grow");
-  const bool was_dense = tensor.layout == dense_like(tensor.shape(), tensor.layout.strides);
-  for (size_t axis = 0; keep == Keep::back && axis < shape.size(); ++axis)
-    if (tensor.layout.count() > 0)
-      tensor.layout.offset += (tensor.shape()[axis] - shape[axis]) * tensor.layout.strides[axis];
-  tensor.layout.shape = shape;
-  if (is_aliased(graph, input)) {
-    if (graph[input].contiguous) tensor.layout.strides = Layout::row_major(shape).strides;
-    return tensor;
+  int64_t operator()(int64_t size) const {
+    constexpr int64_t nearby = 8;
+    if (reach == Reach::multiples && size > 0 && size % from == 0) return size / from * to;
+    if (reach == Reach::neighbors && size > from && size - from <= nearby) return size - from + to;
+    return size == from ? to : size;
   }
-  if (!was_dense && !graph[input].contiguous) return tensor;
-  HostTensor packed = HostTensor::zeros(
-      tensor.dtype, graph[input].contiguous ? Layout::row_major(shape) : dense_like(shape, tensor.layout.strides));
-  packed.assign(tensor.elements());
-  return packed;
+};
+
+/// The symbols that a call gives values to.
+std::vector<ValueId> bound_symbols(const Graph& graph) {
+  std::vector<ValueId> symbols = graph.sizes;
+  std::ranges::copy_if(graph.body.inputs, std::back_inserter(symbols),
+                       [&](ValueId id) { return graph[id].type.is_int(); });
+  return symbols;
 }
 
-/// Makes every call's arguments fit the graph's declarations under `bindings`.
-void rebind(Case& candidate, const Bindings& bindings, Keep keep) {
-  const Graph& graph = candidate.graph;
-  const auto refit = [&](Datum& datum, ValueId id, const std::vector<int64_t>& symbols) {
-    if (graph[id].type.is_int()) datum = Number(symbols[index_of(id)]);
-    if (auto* tensor = std::get_if<HostTensor>(&datum))
-      if (const Shape shape = evaluate(graph[id].type.dims, symbols); shape != tensor->shape())
-        *tensor = cropped(*tensor, shape, graph, id, keep);
-  };
-  for (size_t call = 0; call < bindings.size(); ++call)
-    for (size_t i = 0; i < graph.body.inputs.size(); ++i)
-      refit(candidate.calls[call][i], graph.body.inputs[i], bindings[call]);
-  for (size_t i = 0; i < graph.state.size(); ++i) refit(candidate.state[i], graph.state[i], {});
-}
-
-/// Boldest first. 2 comes before 1 and 0, which compilers treat apart and so rarely keep a failure.
-std::vector<int64_t> smaller_than(int64_t value, int64_t least) {
-  std::vector<int64_t> smaller;
-  for (const int64_t next : {int64_t{2}, int64_t{1}, int64_t{3}, value / 2, value - (value / 4), value - 1})
-    if (next < value && next >= std::max<int64_t>(least, 1) && std::ranges::count(smaller, next) == 0)
-      smaller.push_back(next);
-  return smaller;
-}
-
-void replace_literal(Operand& operand, int64_t from, int64_t to) {
-  if (operand == Operand(from)) operand = to;
+void for_each_literal(Operand& operand, const std::function<void(Expr&)>& visit) {
+  if (auto* expr = std::get_if<Expr>(&operand); expr != nullptr && expr->constant()) visit(*expr);
   if (auto* list = std::get_if<OperandList>(&operand))
-    for (Operand& item : *list) replace_literal(item, from, to);
+    for (Operand& item : *list) for_each_literal(item, visit);
 }
 
-void for_each_size_operand(Graph& graph, const std::function<void(Operand&)>& visit) {
+/// Visits the literals that nodes are given and that may be sizes. In a model without records, any may be.
+void for_each_size_operand(Graph& graph, const std::function<void(Expr&)>& visit) {
   for_each_node(graph.body, [&](Node& node) {
-    for (size_t i = 0; i < node.op->params.size(); ++i)
-      if (node.op->params[i].kind == Param::Kind::size || node.op->params[i].kind == Param::Kind::sizes)
-        visit(node.operands[i]);
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const Param* param = node.opaque || node.onnx ? nullptr : &node.op->params[i];
+      const bool is_size = param == nullptr ? node.opaque.has_value()
+                                            : param->kind == Param::Kind::size || param->kind == Param::Kind::sizes ||
+                                                  param->kind == Param::Kind::varied || param->name.ends_with("groups");
+      if (is_size) for_each_literal(node.operands[i], visit);
+    }
   });
 }
 
-std::set<int64_t> literal_sizes(Graph& graph) {
-  std::set<int64_t> literals;
-  const std::function<void(const Operand&)> collect = [&](const Operand& operand) {
-    if (operand.is<Expr>()) literals.insert(operand.as<Expr>().constant().value_or(0));
-    if (operand.is<OperandList>()) std::ranges::for_each(operand.as<OperandList>(), collect);
-  };
-  for (const ValueId input : graph.inputs_and_state()) collect(Operand::list(graph[input].type.dims));
-  for_each_size_operand(graph, collect);
-  return literals;
+/// The numbers above 1 that are sizes somewhere.
+std::set<int64_t> sizes_in(Case& test) {
+  Graph& graph = test.graph;
+  std::set<int64_t> sizes;
+  const auto note = [&](const Expr& size) { sizes.insert(size.constant().value_or(0)); };
+  for (const ValueId id : given_tensors(graph)) {
+    if (!graph[id].elements) {
+      std::ranges::for_each(graph[id].type.dims, note);
+      continue;
+    }
+    Operand held = *graph[id].elements;
+    for_each_literal(held, note);
+  }
+  for_each_size_operand(graph, note);
+  for (const std::vector<int64_t>& symbols : bindings_of(test))
+    for (const ValueId id : bound_symbols(graph)) sizes.insert(symbols[index_of(id)]);
+  sizes.erase(sizes.begin(), sizes.upper_bound(1));
+  return sizes;
 }
 
-/// The positions of the inputs and state that are known to hold `value`, as ONNX's shapes are.
-std::vector<size_t> holders_of(const Graph& graph, int64_t value) {
-  const std::vector<ValueId> inputs = graph.inputs_and_state();
-  std::vector<size_t> positions;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    if (const auto& known = graph[inputs[i]].elements; known && std::ranges::count(*known, Operand(value)) != 0)
-      positions.push_back(i);
-  return positions;
-}
-
-void replace_held(Case& candidate, int64_t from, int64_t to) {
-  const auto replaced = [&](const HostTensor& old) {
-    std::vector<Number> elements = old.elements();
-    std::ranges::replace_if(elements, [&](const Number& element) { return element.integer() == from; }, Number(to));
-    return HostTensor::from(old.dtype, old.shape(), elements);
-  };
-  const size_t inputs = candidate.graph.body.inputs.size();
-  for (const size_t position : holders_of(candidate.graph, from)) {
-    if (position < inputs)
-      update_input(candidate, position, replaced);
-    else
-      candidate.state[position - inputs] = replaced(std::get<HostTensor>(candidate.state[position - inputs]));
+void rewrite_integers(Case& candidate, bool held, const std::function<int64_t(int64_t)>& rewrite) {
+  for (const ValueId id : given_tensors(candidate.graph)) {
+    const Value& value = candidate.graph[id];
+    if (plain_dtype(value.type.dtype) != DType::i64 || (value.elements != nullptr) != held) continue;
+    update_tensor(candidate, id, [&](const HostTensor& old) {
+      return refilled(old, old.dtype, [&](int64_t, Number element) { return Number(rewrite(element.integer())); });
+    });
   }
 }
 
-Operand literal(const Number& number) {
-  if (number.dtype() == DType::f64) return number.real();
-  return number.dtype() == DType::boolean ? Operand(number.integer() != 0) : Operand(number.integer());
+/// Any integers may be indices into an axis that has shrunk to `size`.
+void wrap_indices(Case& candidate, int64_t size) {
+  rewrite_integers(candidate, false, [&](int64_t index) { return index % size; });
+}
+
+/// Offers one site, which takes `from` to the first of `targets` that can be reached.
+void offer_resizing(Case& candidate, Choices& choices, int64_t from, const std::vector<int64_t>& targets, Keep keep) {
+  if (targets.empty() || !choices.take_next(2 * reaches * static_cast<int>(targets.size()))) return;
+  const bool wraps = choices.variant() % 2 == 1;
+  const Resizing resizing{from, targets[choices.variant() / 2 / reaches],
+                          static_cast<Reach>(choices.variant() / 2 % reaches)};
+  const auto resize = [&](Expr& size) {
+    if (size.constant()) size = resizing(size.evaluate({}));
+  };
+  Graph& graph = candidate.graph;
+  Bindings bindings = bindings_of(candidate);
+  for (std::vector<int64_t>& symbols : bindings)
+    for (const ValueId id : bound_symbols(graph)) symbols[index_of(id)] = resizing(symbols[index_of(id)]);
+  for (const ValueId id : given_tensors(graph))
+    if (!graph[id].elements) std::ranges::for_each(graph[id].type.dims, resize);
+  if (resizing.reach != Reach::shapes) {
+    for_each_size_operand(graph, resize);
+    rewrite_integers(candidate, true, resizing);
+  }
+  rebind(candidate, bindings, keep);
+  if (wraps) wrap_indices(candidate, resizing.to);
+}
+
+/// Those of `sizes` that are below `limit`, each once.
+std::vector<int64_t> below(int64_t limit, const std::vector<int64_t>& sizes) {
+  std::vector<int64_t> kept;
+  for (const int64_t size : sizes)
+    if (size >= 1 && size < limit && std::ranges::count(kept, size) == 0) kept.push_back(size);
+  return kept;
+}
+
+/// Boldest first. 2 comes before 1, which compilers treat apart. Then come the widths of vectors, and sizes that leave
+/// the same tail. The last ones close in on a threshold, as a bisection would.
+std::vector<int64_t> smaller_than(int64_t size) {
+  constexpr int64_t lanes = 16;
+  std::vector<int64_t> sizes{2, 1, 3, 4, lanes / 2, size % lanes, lanes, lanes + 1, lanes + (size % lanes)};
+  for (int64_t step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
+  sizes.push_back(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(size - 1, 0)))));
+  return below(size, sizes);
 }
 
 }  // namespace
 
-/// One query for the common case in which all that matters is which sizes are equal, and which are 0 or 1.
 void compress_sizes(Case& candidate, Choices& choices) {
-  if (!choices.take_next()) return;
-  Bindings bindings = bindings_of(candidate);
-  std::set<int64_t> seen{0, 1};
-  for (const auto& symbols : bindings)
-    for (const ValueId size : candidate.graph.sizes) seen.insert(symbols[index_of(size)]);
-  for (auto& symbols : bindings)
-    for (const ValueId size : candidate.graph.sizes) {
-      int64_t& value = symbols[index_of(size)];
-      value = std::max(std::distance(seen.begin(), seen.find(value)), candidate.graph[size].type.range.lo);
-    }
-  rebind(candidate, bindings, Keep::front);
+  const std::set<int64_t> sizes = sizes_in(candidate);
+  for (const int64_t size : sizes) {
+    // An op may need more than the least free size: a window, or a number of groups.
+    std::vector<int64_t> targets;
+    for (int64_t next = 2; next < size; next = next < 8 ? next + 1 : next * 2)
+      if (!sizes.contains(next)) targets.push_back(next);
+    offer_resizing(candidate, choices, size, targets, Keep::front);
+  }
+}
+
+void collapse_sizes(Case& candidate, Choices& choices) {
+  for (const int64_t size : sizes_in(candidate)) offer_resizing(candidate, choices, size, {1}, Keep::front);
 }
 
 template <Keep keep>
 void shrink_sizes(Case& candidate, Choices& choices) {
-  const Graph& graph = candidate.graph;
-  std::vector<ValueId> symbols = graph.sizes;
-  std::ranges::copy_if(graph.body.inputs, std::back_inserter(symbols),
-                       [&](ValueId id) { return graph[id].type.is_int(); });
-  Bindings bindings = bindings_of(candidate);
-  for (auto& values : bindings) {
-    // Sizes that are equal in a call often have to be, so they also shrink together.
-    std::map<int64_t, std::vector<ValueId>> equals;
-    for (const ValueId id : symbols) equals[values[index_of(id)]].push_back(id);
-    std::vector<std::vector<ValueId>> groups;
-    for (const auto& [value, ids] : equals)
-      if (ids.size() > 1) groups.push_back(ids);
-    for (const ValueId id : symbols) groups.push_back({id});
-
-    const std::vector<int64_t> before = values;
-    for (const std::vector<ValueId>& group : groups)
-      for (const int64_t smaller : smaller_than(before[index_of(group[0])], graph[group[0]].type.range.lo))
-        if (choices.take_next())
-          for (const ValueId id : group) values[index_of(id)] = smaller;
-  }
-  rebind(candidate, bindings, keep);
+  for (const int64_t size : sizes_in(candidate))
+    for (const int64_t smaller : smaller_than(size)) offer_resizing(candidate, choices, size, {smaller}, keep);
 }
 
-/// Equal literals shrink together, since they usually describe one axis.
 template <Keep keep>
-void shrink_literal_sizes(Case& candidate, Choices& choices) {
-  Graph& graph = candidate.graph;
-  const Bindings bindings = bindings_of(candidate);
-  for (const int64_t size : literal_sizes(graph)) {
-    for (const int64_t smaller : smaller_than(size, 1)) {
-      // An equal element may be this size in a shape, or something else, such as an axis.
-      const bool in_shapes = !holders_of(graph, size).empty() && choices.take_next();
-      if (!in_shapes && !choices.take_next()) continue;
-      if (in_shapes) replace_held(candidate, size, smaller);
-      for (const ValueId input : graph.inputs_and_state())
-        std::ranges::replace(graph[input].type.dims, Expr(size), Expr(smaller));
-      for_each_size_operand(graph, [&](Operand& operand) { replace_literal(operand, size, smaller); });
+void shrink_bindings(Case& candidate, Choices& choices) {
+  Bindings bindings = bindings_of(candidate);
+  const std::vector<ValueId> bound = bound_symbols(candidate.graph);
+  for (std::vector<int64_t>& symbols : bindings) {
+    for (const ValueId id : bound) {
+      const int64_t size = symbols[index_of(id)];
+      for (const int64_t smaller : smaller_than(size)) {
+        if (!choices.take_next(3)) continue;
+        // Sizes that are equal in a call often have to be.
+        for (const ValueId other : bound)
+          if (other == id || (choices.variant() > 0 && symbols[index_of(other)] == size))
+            symbols[index_of(other)] = smaller;
+        rebind(candidate, bindings, keep);
+        if (choices.variant() > 1) wrap_indices(candidate, smaller);
+        return;
+      }
     }
   }
-  rebind(candidate, bindings, keep);
+}
+
+/// With another axis of its size if it must, as the inner ones of a product. Once it differs from the rest,
+/// `shrink_sizes` takes it further.
+template <Keep keep>
+void shrink_axes(Case& candidate, Choices& choices) {
+  std::map<int64_t, std::vector<Expr*>> by_size;
+  for (const ValueId id : given_tensors(candidate.graph))
+    for (Expr& dim : candidate.graph[id].type.dims)
+      if (dim.constant() > 1) by_size[dim.evaluate({})].push_back(&dim);
+  for (const auto& [size, axes] : by_size) {
+    for (size_t i = 0; axes.size() > 1 && i < axes.size(); ++i) {
+      for (const int64_t smaller : below(size, {2, 1, size / 2, size - 1})) {
+        if (!choices.take_next(static_cast<int>(axes.size() - i))) continue;
+        const Bindings bindings = bindings_of(candidate);
+        *axes[i] = *axes[i + choices.variant()] = smaller;
+        rebind(candidate, bindings, keep);
+      }
+    }
+  }
 }
 
 template void shrink_sizes<Keep::front>(Case&, Choices&);
 template void shrink_sizes<Keep::back>(Case&, Choices&);
-template void shrink_literal_sizes<Keep::front>(Case&, Choices&);
-template void shrink_literal_sizes<Keep::back>(Case&, Choices&);
-
-/// An input keeps its first slice along the axis.
-void drop_axes(Case& candidate, Choices& choices) {
-  Graph& graph = candidate.graph;
-  for (size_t position = 0; position < graph.body.inputs.size(); ++position) {
-    const ValueId id = graph.body.inputs[position];
-    for (int axis = graph[id].type.rank(); axis-- > 0;) {
-      if (!choices.take_next()) continue;
-      update_input(candidate, position, [&](const HostTensor& tensor) {
-        Shape shape = tensor.shape();
-        shape[axis] = 1;
-        HostTensor slice = cropped(tensor, shape, graph, id, Keep::front);
-        slice.layout.shape.erase(slice.layout.shape.begin() + axis);
-        slice.layout.strides.erase(slice.layout.strides.begin() + axis);
-        return slice;
-      });
-      graph[id].type.dims.erase(graph[id].type.dims.begin() + axis);
-    }
-  }
-}
-
-/// A size that every call gives the same value becomes a literal, and so does the first value of a scalar argument.
-void freeze_symbols(Case& candidate, Choices& choices) {
-  Graph& graph = candidate.graph;
-  const Bindings bindings = bindings_of(candidate);
-  for (const ValueId size : graph.sizes) {
-    const auto differs = [&](const auto& symbols) { return symbols[index_of(size)] != bindings[0][index_of(size)]; };
-    if (std::ranges::none_of(bindings, differs) && choices.take_next())
-      replace_uses(graph, size, bindings[0][index_of(size)]);
-  }
-  for (size_t i = 0; i < graph.body.inputs.size(); ++i)
-    if (const auto* number = std::get_if<Number>(&candidate.calls[0][i]); number != nullptr && choices.take_next())
-      replace_uses(graph, graph.body.inputs[i], literal(*number));
-}
+template void shrink_bindings<Keep::front>(Case&, Choices&);
+template void shrink_bindings<Keep::back>(Case&, Choices&);
+template void shrink_axes<Keep::front>(Case&, Choices&);
+template void shrink_axes<Keep::back>(Case&, Choices&);
 
 }  // namespace shapefuzz::minimizer

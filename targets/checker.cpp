@@ -79,6 +79,12 @@ Outcome Checker::check(const Case& test, Seconds patience) {
   }
 }
 
+Transcript Checker::run_baseline(const Case& test) {
+  heavy_ = false;
+  timeout_ = timeout_for(*target_, test.graph.op_count(), {});
+  return run(target_->configured(test), std::vector<Expectation>(test.calls.size()), true);
+}
+
 std::vector<Case> Checker::predecessors() const {
   return history_.empty() ? std::vector<Case>() : std::vector(history_.begin(), history_.end() - 1);
 }

@@ -26,7 +26,10 @@ class Checker {
   Outcome check(const Case& test);
   /// For reducing a hang: gives up on a call that takes several times as long as any that was ever answered.
   Outcome check_impatiently(const Case& test);
+  /// What the baseline replies, unjudged. Throws Unsupported, and as `check` does.
+  Transcript run_baseline(const Case& test);
 
+  LooseBounds loose_bounds() const { return loose_; }
   const Target& target() const { return *target_; }
   /// Of the compiler, once a case has run.
   const std::string& version() const { return version_; }

@@ -57,7 +57,6 @@ class Printer {
       line("option {} = {}", key, bare ? value : in_quotes(value));
     }
     if (!test.grad_enabled) line("no_grad");
-    if (test.graph.autocast) line("autocast {}", name_of(*test.graph.autocast));
     declarations(graph_->body.inputs);
     for (size_t i = 0; i < test.state.size(); ++i) {
       const Value& value = (*graph_)[graph_->state[i]];
@@ -96,6 +95,7 @@ class Printer {
   }
 
   void declarations(const std::vector<ValueId>& inputs) {
+    if (graph_->autocast) line("autocast {}", name_of(*graph_->autocast));
     for (const ValueId id : graph_->sizes)
       line("size {}{}", (*graph_)[id].name, range_text((*graph_)[id].type.range, Range::at_least(0)));
     for (const ValueId id : inputs) line("input {}", declaration(id));

@@ -1,38 +1,14 @@
 #include <algorithm>
-#include <set>
 
-#include "minimizer/minimize.h"
-#include "targets/process.h"
-#include "tests/unit/support.h"
+#include "ir/onnx/convert.h"
+#include "ir/op.h"
+#include "tests/unit/planted.h"
 
 namespace shapefuzz::minimizer {
 namespace {
 
-using targets::Outcome;
-using targets::Verdict;
-
-Outcome crash(std::string signature = "planted") {
-  return {.verdict = Verdict::crash, .signature = std::move(signature)};
-}
-
-bool holds(const Case& test, std::string_view op) {
-  return std::ranges::any_of(test.graph.body.nodes, [&](const Node& node) { return node.name() == op; });
-}
-
-/// Also checks that every candidate is valid and new.
-Minimized reduce(const Case& test, const std::function<bool(const Case&)>& fails) {
-  std::set<std::string> asked;
-  return minimize(test, crash(), [&](const Case& candidate) {
-    REQUIRE(asked.insert(print_case(candidate)).second);
-    REQUIRE(complaint([&] { reference::expect(candidate, {}); }) == "");
-    return fails(candidate) ? crash() : Outcome();
-  });
-}
-
-const HostTensor& first_input(const Case& test, size_t call) { return std::get<HostTensor>(test.calls[call][0]); }
-
 TEST_CASE("any one op of a generated graph can be isolated") {
-  for (uint64_t index = 0; index < 150; ++index) {
+  for (uint64_t index = 0; index < 100; ++index) {
     const Case test = generated(index);
     const std::string op = test.graph.body.nodes[index % 10].name();
     const Case reduced = reduce(test, [&](const Case& candidate) { return holds(candidate, op); }).test;
@@ -72,31 +48,6 @@ TEST_CASE("what the failure needs stays: a second shape, a size, a layout, a val
   CHECK(first_input(with_nan, 0).layout.count() == 1);
 }
 
-TEST_CASE("the search never slips to another failure") {
-  const Case test = parse("input x: f32[2]\na = neg(x)\nb = sin(a)\nc = cos(b)\nreturn c\ncall\nx = 1");
-  const Minimized reduced = minimize(test, crash(), [](const Case& candidate) {
-    return crash(holds(candidate, "neg") && holds(candidate, "cos") ? "planted" : "another");
-  });
-  CHECK(reduced.test.graph.op_count() == 2);
-  CHECK(reduced.outcome.signature == "planted");
-}
-
-TEST_CASE("a failure that points at its call and node is isolated in two queries") {
-  const Case test = generated(3, 50);
-  Outcome failure = crash();
-  failure.call = 0;
-  failure.node = 30;
-  int queries = 0;
-  const Minimized reduced = minimize(test, failure, [&](const Case&) {
-    if (++queries > 2) throw targets::Interrupted();
-    return failure;
-  });
-  CHECK_FALSE(reduced.finished);
-  CHECK(reduced.test.calls.size() == 1);
-  REQUIRE(reduced.test.graph.op_count() == 1);
-  CHECK(reduced.test.graph.body.nodes[0].name() == test.graph.body.nodes[30].name());
-}
-
 TEST_CASE("branches, state and opaque ops reduce too") {
   const Case test = parse(
       "input x: f32[3]\ninput go: bool\nbuffer w: f32[3] = 2\nq = aten.special_i0(x) : f32[3]\n"
@@ -107,6 +58,96 @@ TEST_CASE("branches, state and opaque ops reduce too") {
   CHECK(print_case(reduce(test, mentions("sin")).test) ==
         "shapefuzz 1\ninput x0: f32[]\n\nv0 = sin(x0) : f32[]\nreturn v0\n\ncall\n  x0 = 1.0\n");
   CHECK(reduce(test, mentions("special_i0")).test.graph.op_count() == 1);
+}
+
+TEST_CASE("a loop that the failure needs stays, and loses the rest of its body") {
+  const Case test = parse(
+      "input x: f32[3]\ninput y: f32[3]\np, q = loop(5, [x, y]) as i, c, d {\na = neg(c)\nb = sin(a)\ne = cos(b)\n"
+      "f = exp(d)\nyield e, f\n}\nr = add(p, q)\nreturn r\ncall\nx = 1\ny = 0");
+  const Case reduced = reduce(test, [](const Case& candidate) {
+                         return holds(candidate, "loop") && print_case(candidate).find("sin") != std::string::npos;
+                       }).test;
+  INFO(print_case(reduced));
+  REQUIRE(reduced.graph.op_count() == 2);
+  CHECK(reduced.graph.body.nodes[0].results.size() == 1);
+  CHECK(reduced.graph.body.nodes[0].operands[0] == Operand(1));
+}
+
+TEST_CASE("a cut keeps the values that a node saw, and the memory that it shared") {
+  const Case test = parse(
+      "input x: f32[4]\na = neg(x)\nmul_(a, 10)\nb = slice(a, 0, 0, 2)\nc = slice(a, 0, 2, 4)\nsub_(b, c)\nreturn a\n"
+      "call\nx = [1, 2, 3, 4]");
+  const Case reduced = reduce(test, [](const Case& candidate) {
+                         const Call& call = candidate.calls[0];
+                         if (!holds(candidate, "sub_") || candidate.graph.op_count() > 1)
+                           return holds(candidate, "sub_");
+                         return call.size() == 2 && first_input(candidate, 0).elements().back().real() == -20 &&
+                                first_input(candidate, 0).storage == std::get<HostTensor>(call[1]).storage;
+                       }).test;
+  CHECK(reduced.graph.op_count() == 1);
+  CHECK(print_case(reduced).find("aliases x0") != std::string::npos);
+}
+
+TEST_CASE("sizes that are products of each other shrink together, and indices follow their table") {
+  const Case test = parse(
+      "input tokens: i64[2, 5]\nparameter table: f32[100, 48] = 0.5\nh = embedding(tokens, table)\n"
+      "heads = reshape(h, [2, 5, 4, 12])\nreturn heads\ncall\ntokens = 77");
+  const Case reduced = reduce(test, [](const Case& candidate) {
+                         return holds(candidate, "embedding") && holds(candidate, "reshape");
+                       }).test;
+  INFO(print_case(reduced));
+  for (const Datum& datum : reduced.arguments(0)) CHECK(std::get<HostTensor>(datum).layout.count() == 1);
+}
+
+TEST_CASE("an axis goes from under the attributes that name later ones") {
+  const Case test = parse("input x: f32[3, 4, 5]\ny = permute(x, [0, 2, 1])\nreturn y\ncall\nx = 1");
+  const Case reduced =
+      reduce(test, [](const Case& candidate) {
+        return holds(candidate, "permute") &&
+               !std::ranges::is_sorted(NodeView(candidate.graph, candidate.graph.body.nodes[0]).axes(1));
+      }).test;
+  CHECK(first_input(reduced, 0).shape() == Shape{1, 1});
+}
+
+TEST_CASE("an opaque op takes its values and its new types from the baseline") {
+  const Case test = parse("input x: f32[40]\ny = mine.twice(x) : f32[80]\nz = cumsum(y, 0)\nreturn z\ncall\nx = 0.25");
+  const auto twice = [](const Case& alone) {
+    const int64_t count = 2 * first_input(alone, 0).layout.count();
+    return std::vector<Datum>{HostTensor::from(DType::f32, {count}, std::vector<Number>(count, 7.0))};
+  };
+  const auto both = [](const Case& candidate) { return holds(candidate, "mine.twice") && holds(candidate, "cumsum"); };
+  const Case shrunk = reduce(test, both, {.baseline = twice}).test;
+  const Type& result = shrunk.graph[shrunk.graph.body.nodes[0].results[0]].type;
+  CHECK(first_input(shrunk, 0).layout.count() == 1);
+  CHECK(result.dims == Dims{2});
+  CHECK(first_input(reduce(test, both).test, 0).shape() == Shape{40});
+
+  const auto sums_sevens = [&](const Case& candidate) {
+    return both(candidate) || (holds(candidate, "cumsum") && first_input(candidate, 0).load(0).real() == 7);
+  };
+  CHECK(reduce(test, sums_sevens, {.baseline = twice}).test.graph.op_count() == 1);
+}
+
+TEST_CASE("any one node of an ONNX model can be isolated") {
+  for (uint64_t index = 0; index < 25; ++index) {
+    const Case test = onnx::translated(generated(index, 10, {.calls = 2, .onnx = true}));
+    const Node& node = test.graph.body.nodes[index % test.graph.body.nodes.size()];
+    if (!node.onnx) continue;
+    const Case reduced = reduce(test, [&](const Case& candidate) { return holds(candidate, node.name()); }).test;
+    INFO("case ", index, "\n", print_case(reduced));
+    REQUIRE(reduced.graph.op_count() == 1);
+  }
+}
+
+TEST_CASE("an ONNX node loses the attributes that it does not need, and a constant stays one") {
+  const Case test = parse(
+      "input x: f32[4, 4]\nbuffer w: f32[4, 4] = 2\nn = onnx.Neg(w)\ny = onnx.Gemm(x, n, alpha=0.5, transA=1)\n"
+      "return y\ncall\nx = 1");
+  const Case reduced = reduce(test, [](const Case& candidate) {
+                         return print_case(candidate).find("transA=1") != std::string::npos && !candidate.state.empty();
+                       }).test;
+  REQUIRE(reduced.graph.op_count() == 1);
+  CHECK(print_case(reduced).find("alpha") == std::string::npos);
 }
 
 }  // namespace

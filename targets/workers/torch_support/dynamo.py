@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import re
+import uuid
 from typing import Any
 
 import torch
@@ -17,6 +18,11 @@ SKIPPED = "shapefuzz_skipped"
 def reset_compiler() -> None:
     torch._dynamo.reset()
     torch._dynamo.utils.counters.clear()
+    # A graph cached by an earlier case could stand in for the first call that a stale-cache bug needs. Under a new tag
+    # a case finds only its own graphs, and still shares the built kernels.
+    config = getattr(getattr(torch, "compiler", None), "config", None)
+    if config and hasattr(config, "cache_key_tag"):
+        config.cache_key_tag = uuid.uuid4().hex
 
 
 def has_compiled() -> bool:

@@ -1,0 +1,132 @@
+"""Nodes left and time taken on ONNX models: shapefuzz beside `polygraphy debug reduce`.
+
+    PYTHON bench/versus_polygraphy.py
+
+PYTHON needs onnx, onnxruntime, polygraphy and onnx-graphsurgeon. Each model is a stack of residual layers with a real
+fault of ONNX Runtime's optimizer inside. Shapes are frozen, as Polygraphy advises, and its check is a script that
+imports only ONNX Runtime and NumPy, which starts sooner than `polygraphy run`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+from timing import Times, ratios, reduce, timed
+
+WIDTH = 8
+
+LAYER = """
+  mean{n} = ReduceMean <axes = [-1]> ({x})
+  centered{n} = Sub({x}, mean{n})
+  product{n} = MatMul(centered{n}, weight)
+  biased{n} = Add(product{n}, bias)
+  active{n} = Tanh(biased{n})
+  gate{n} = Sigmoid(centered{n})
+  update{n} = Mul(active{n}, gate{n})
+  {y} = Add({x}, update{n})
+"""
+
+FAULTS = {
+    "Transpose that moves nothing, into Gemm": """
+  same = Transpose <perm = [0, 1]> ({x})
+  product = MatMul(same, weight)
+  {y} = Add(product, bias)
+""",
+    "Pad with zeros, into MaxPool": """
+  size = Abs({x})
+  negative = Neg(size)
+  image = Reshape(negative, image_shape)
+  padded = Pad(image, pads)
+  pooled = MaxPool <kernel_shape = [2, 2]> (padded)
+  {y} = Reshape(pooled, matrix_shape)
+""",
+    "Relu into Clip, in f64": """
+  wide = Cast <to = 11> ({x})
+  positive = Relu(wide)
+  clipped = Clip(positive, low, high)
+  {y} = Cast <to = 1> (clipped)
+""",
+}
+
+# Exits 1 if the optimized model fails or differs, where the plain one runs.
+CHECK = """
+import sys, numpy as np, onnxruntime as ort
+def run(level):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = level
+    options.intra_op_num_threads = 1
+    session = ort.InferenceSession("polygraphy_debug.onnx", options)
+    dtypes = {"tensor(float)": np.float32, "tensor(double)": np.float64}
+    rng = np.random.default_rng(0)
+    return session.run(None, {x.name: rng.normal(size=x.shape).astype(dtypes[x.type]) for x in session.get_inputs()})
+try:
+    expected = run(ort.GraphOptimizationLevel.ORT_DISABLE_ALL)
+except Exception:
+    sys.exit(0)
+actual = run(ort.GraphOptimizationLevel.ORT_ENABLE_ALL)
+sys.exit(not all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in zip(actual, expected)))
+"""
+
+
+def model_with(fault: str, layers: int) -> onnx.ModelProto:
+    parts = [LAYER] * layers
+    parts.insert(2 * layers // 3, fault)
+    body = "".join(part.format(n=n, x=f"x{n}", y=f"x{n + 1}") for n, part in enumerate(parts))
+    matrix = f"float[{WIDTH}, {WIDTH}]"
+    model = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["" : 17]> stack ({matrix} x0) => ({matrix} x{len(parts)}) {{ {body} }}'
+    )
+    rng = np.random.default_rng(0)
+    constants = {
+        "weight": rng.normal(size=(WIDTH, WIDTH)).astype(np.float32) / WIDTH,
+        "bias": rng.normal(size=WIDTH).astype(np.float32) / WIDTH,
+        "image_shape": np.array([1, 1, WIDTH, WIDTH]),
+        "matrix_shape": np.array([WIDTH, WIDTH]),
+        "pads": np.array([0, 0, 0, 0, 0, 0, 1, 1]),
+        "low": np.array(-0.5),
+        "high": np.array(0.5),
+    }
+    used = {name for node in model.graph.node for name in node.input}
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(constants[name], name) for name in constants if name in used
+    )
+    return onnx.shape_inference.infer_shapes(model)
+
+
+def run_polygraphy(folder: Path) -> tuple[int, Times]:
+    (folder / "check.py").write_text(CHECK)
+    command = [sys.executable, "-c", "import sys; from polygraphy.tools import main; sys.exit(main())"]
+    command += ["debug", "reduce", "model.onnx", "-o", "reduced.onnx", "--check", sys.executable, "check.py"]
+    with timed() as times:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(done.stdout + done.stderr)
+    return len(onnx.load(folder / "reduced.onnx").graph.node), times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--layers", type=int, nargs="+", default=[6, 60], help="of 8 nodes each")
+    flags = parser.parse_args()
+    for layers in flags.layers:
+        for name, fault in FAULTS.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch)
+                onnx.save(model_with(fault, layers), folder / "model.onnx")
+                with timed() as ours:
+                    result = reduce(folder / "model.onnx", "--target", "onnxruntime", "--python", sys.executable)
+                left, theirs = run_polygraphy(folder)
+            print(f"{name}, among {result['ops_before']} nodes: {ratios(theirs, ours)}")
+            print(f"  shapefuzz  {result['ops']:3} nodes left; {ours}")
+            print(f"  polygraphy {left:3} nodes left; {theirs}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+// A user's `--test` command in place of a target.
+#pragma once
+
+#include "minimizer/minimize.h"
+#include "targets/target.h"
+
+namespace shapefuzz::driver {
+
+/// Gives `command` each candidate as a file called `file_name`, in a folder of the oracle's own. Of `spec`, the limits
+/// and the Python count.
+minimizer::Oracle command_oracle(std::string command, std::string_view file_name, targets::TargetSpec spec,
+                                 std::stop_token stop);
+
+/// Eager PyTorch or ONNX Runtime in the Python of `spec`, which starts when an opaque op of `test` first needs it.
+minimizer::Baseline own_baseline(const Case& test, const targets::TargetSpec& spec, const std::stop_token& stop);
+
+}  // namespace shapefuzz::driver
