@@ -67,6 +67,12 @@ struct ReduceFlags {
   int jobs = 1;
 };
 
+struct CaptureFlags {
+  TargetFlags target{.python = "", .options = {}, .timeout = "", .memory = ""};
+  std::vector<std::string> command;
+  std::string out;
+};
+
 struct Context {
   bool json = false;
   std::stop_token interrupt;
@@ -76,6 +82,7 @@ int fuzz(const FuzzFlags& flags, const Context& context);
 int ops(const Context& context);
 int gen(const GenFlags& flags, const Context& context);
 int check(const CheckFlags& flags, const Context& context);
+int capture(const CaptureFlags& flags, const Context& context);
 int reduce(const ReduceFlags& flags, const Context& context);
 
 }  // namespace shapefuzz::cli

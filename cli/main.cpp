@@ -14,6 +14,12 @@ constexpr int max_generated_ops = 100'000;
 constexpr int max_jobs = 1024;
 constexpr int max_batch = 128;
 
+void add_limit_flags(CLI::App& command, TargetFlags& flags) {
+  command.add_option("--timeout", flags.timeout, "A call that takes longer is a hang (default: by target and size)")
+      ->type_name("TIME");
+  command.add_option("--memory", flags.memory, "The heap that each worker may use (default: 4G)")->type_name("SIZE");
+}
+
 CLI::Option* add_target_flags(CLI::App& command, TargetFlags& flags) {
   CLI::Option* target =
       command
@@ -28,9 +34,7 @@ CLI::Option* add_target_flags(CLI::App& command, TargetFlags& flags) {
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->take_all();
-  command.add_option("--timeout", flags.timeout, "A call that takes longer is a hang (default: by target and size)")
-      ->type_name("TIME");
-  command.add_option("--memory", flags.memory, "The heap that each worker may use (default: 4G)")->type_name("SIZE");
+  add_limit_flags(command, flags);
   return target;
 }
 
@@ -51,6 +55,7 @@ struct CommandLine {
   GenFlags gen;
   CheckFlags check;
   ReduceFlags reduce;
+  CaptureFlags capture;
 
   CommandLine() {
     app.option_defaults()->take_last();
@@ -62,6 +67,7 @@ struct CommandLine {
     add_gen();
     add_check();
     add_reduce();
+    add_capture();
     app.add_subcommand("ops", "List the ops, and what each part of shapefuzz can do with them");
     for (CLI::App* command : app.get_subcommands({}))
       command->add_flag("--json", context.json, "Print the result as JSON");
@@ -117,10 +123,23 @@ struct CommandLine {
     test->type_name("'COMMAND {}'")->excludes(add_target_flags(command, reduce.target));
   }
 
+  void add_capture() {
+    CLI::App& command = *app.add_subcommand("capture", "Run a script, and save its failing compiled region as a case");
+    command.add_option("COMMAND", capture.command, "After --: python SCRIPT [ARGS]")
+        ->type_name("")
+        ->required()
+        ->take_all();
+    command.add_option("--out", capture.out, "Where the case goes")->type_name("DIR")->required();
+    command.add_option("--python", capture.target.python, "Replays the regions (default: the script's own)")
+        ->type_name("PATH");
+    add_limit_flags(command, capture.target);
+  }
+
   void parse(const std::vector<std::string>& words) { app.parse(std::vector(words.rbegin(), words.rend())); }
 
   int run() const {
     if (app.got_subcommand("fuzz")) return cli::fuzz(fuzz, context);
+    if (app.got_subcommand("capture")) return cli::capture(capture, context);
     if (app.got_subcommand("ops")) return cli::ops(context);
     if (app.got_subcommand("gen")) return cli::gen(gen, context);
     return app.got_subcommand("check") ? cli::check(check, context) : cli::reduce(reduce, context);

@@ -113,7 +113,7 @@ std::string encode(const Request& request) {
   json header{{"options", request.options}, {"baseline", request.baseline}};
   if (request.omit_state) header["omit_state"] = true;
   if (!request.file.empty())
-    header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}});
+    header.update({{"file", request.file}, {"trace", request.trace}, {"probe", request.probe}, {"edit", request.edit}});
   if (!request.batch.empty()) {
     for (const Request& each : request.batch)
       header["batch"].push_back({{"source", each.source}, {"options", each.options}});

@@ -31,9 +31,10 @@ struct Request {
   std::vector<Call> calls{};
   /// The `__file__` of `source`. To the case worker, a user's Python case to run under the settings of `source`.
   std::string file{};
-  std::string trace{};           ///< A folder: trace `file` into it instead.
-  bool omit_state = false;       ///< The replies may have empty tensors in place of the state.
-  bool probe = false;            ///< Trace it at other sizes too.
+  std::string trace{};      ///< A folder: trace `file` into it instead.
+  bool omit_state = false;  ///< The replies may have empty tensors in place of the state.
+  bool probe = false;       ///< Trace it at other sizes too.
+  std::string edit{};       ///< JSON, as torch_capture/edits.py has it: write `file` so changed to `trace` instead.
   std::vector<Request> batch{};  ///< Cases to screen together, each with only its `source` and `options`.
 };
 

@@ -113,6 +113,10 @@ std::vector<capture::Piece> PythonChecker::capture(const fs::path& path) {
   }
 }
 
+void PythonChecker::edit(const fs::path& path, std::string change, const fs::path& result) {
+  ask(path, {.trace = result, .edit = std::move(change)}, eager_timeout(graphs_->target()));
+}
+
 Transcript PythonChecker::ask(const fs::path& path, Request request, Seconds timeout) {
   const Target& target = graphs_->target();
   if (!fs::is_regular_file(path)) invalid("cannot read {}: no such file", path.string());

@@ -21,6 +21,10 @@ class PythonChecker {
   /// Throws InvalidProgram if the case fails in eager, and Unsupported if it cannot be captured.
   std::vector<capture::Piece> capture(const std::filesystem::path& path);
 
+  /// Writes the case at `path` to `result`, changed as the JSON of workers/torch_capture/edits.py says. Throws
+  /// InvalidProgram if it cannot be.
+  void edit(const std::filesystem::path& path, std::string change, const std::filesystem::path& result);
+
  private:
   Outcome check_code(const std::filesystem::path& path);
   Outcome check_graphs(const std::filesystem::path& path);

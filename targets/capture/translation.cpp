@@ -39,6 +39,8 @@ Operand literal(const Json& operand) {
 }
 
 Translation::Translation(Runs runs) : runs_(std::move(runs)), values_(program().at("values").size()) {
+  piece_.test.grad_enabled = program().at("grad_enabled");
+  if (const Json& autocast = program().at("autocast"); !autocast.is_null()) graph().autocast = dtype_of(autocast);
   for (size_t value = 0; value < values_.size(); ++value)
     if (declared(value).at("role") != "result") declare(value);
   declare_aliasing();

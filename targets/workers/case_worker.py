@@ -7,14 +7,17 @@ threads would not survive a fork. Its argument is that of torch_worker.py.
 from __future__ import annotations
 
 import ctypes
+import json
 import os
 import re
 import signal
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
+from torch_capture.edits import outline, write_edited
 from torch_capture.python_case import PythonCase
 from torch_capture.traces import capture
 from torch_support.cases import load
@@ -58,9 +61,16 @@ def used_compiler() -> bool:
     return has_compiled() or any(map(by_design.search, (*counters["graph_break"], *counters["unimplemented"])))
 
 
-def run(request: Json, out: BinaryIO, backend: str) -> None:
+def configured(request: Json) -> PythonCase:
+    """The command line's settings win over the case's, and the target picks the back end."""
     case = PythonCase.load(request["file"])
-    options = {**case.options, **load(request["source"]).options}  # The command line's settings win over the case's.
+    case.options.update(load(request["source"]).options)
+    case.options.pop("backend", None)
+    return case
+
+
+def run(request: Json, out: BinaryIO, backend: str) -> None:
+    case = configured(request)
     calls = case.calls()
     function = case.model
     if backend:
@@ -69,11 +79,11 @@ def run(request: Json, out: BinaryIO, backend: str) -> None:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.mkdtemp()
         # Past its limit on recompiles Dynamo silently runs eager, which would look like a pass.
         torch._dynamo.config.cache_size_limit = max(torch._dynamo.config.cache_size_limit, len(calls))
-        function = torch.compile(function, **{**options, "backend": eval(backend)})
+        function = torch.compile(function, **{**case.options, "backend": eval(backend)})
     report(out, [len(calls)])  # Any error up to here, such as a bad option, is the case's own.
-    for call in calls:
+    for index, call in enumerate(calls):
         random_state = torch.get_rng_state()
-        observed = case.observe(call, function(*call[0], **call[1]))
+        observed = case.observe(function, index, call)
         report(
             out,
             [value for _, value in observed],
@@ -81,6 +91,13 @@ def run(request: Json, out: BinaryIO, backend: str) -> None:
             compiled=not backend or used_compiler(),
             random=not torch.equal(random_state, torch.get_rng_state()),
         )
+
+
+def edit(case: PythonCase, change: Json, file: Path) -> None:
+    if "outline" in change:
+        file.write_text(json.dumps(outline(case)))
+    else:
+        write_edited(case, change, file)
 
 
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
@@ -95,7 +112,10 @@ def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         # PyTorch rebuilds a thread pool on its first use after a fork, and aborts if autograd's threads race to do so.
         torch.set_num_threads(torch.get_num_threads())
-        if request["trace"]:
+        if request["edit"]:
+            edit(configured(request), json.loads(request["edit"]), Path(request["trace"]))
+            report(out, [0])
+        elif request["trace"]:
             capture(request["file"], request["trace"], request["probe"])
             report(out, [0])
         else:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import importlib.util
 import os
 import random
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch_source.tensors import leaves, tensors_in
 from torch_support.cases import gradients
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
@@ -18,6 +20,8 @@ Named = list[tuple[str, Any]]
 
 # Past this many elements, sending a model's parameters after each call costs more than the call.
 MAX_OBSERVED_PARAMETERS = 1 << 22
+# Past this many, even a backward pass is judged by a sample of the parameters and their gradients.
+MAX_WHOLE_PARAMETERS = 1 << 23
 
 
 def seed() -> None:
@@ -28,28 +32,8 @@ def seed() -> None:
         importlib.import_module("numpy.random").seed(0)
 
 
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The tensors and numbers in a nest of containers, each with its path."""
-    if isinstance(value, (torch.Tensor, int, float)):
-        yield name, value
-    elif isinstance(value, (tuple, list, Mapping)):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(item, f"{name}[{key!r}]")
-    elif dataclasses.is_dataclass(value):
-        for field in dataclasses.fields(value):
-            yield from leaves(getattr(value, field.name), f"{name}.{field.name}")
-
-
-def tensors_in(value: Any) -> list[torch.Tensor]:
-    return [leaf for _, leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
-
-
 def arguments_of(call: Call) -> Named:
     return [*leaves(call[0], "args"), *leaves(call[1], "kwargs")]
-
-
-def asks_for_backward(call: Call) -> bool:
-    return any(tensor.requires_grad for tensor in tensors_in(call))
 
 
 @dataclasses.dataclass
@@ -57,6 +41,9 @@ class PythonCase:
     model: Callable[..., Any]
     make_calls: Callable[[], list[Call]]
     options: dict[str, Any]
+    holders: Named  # The modules and lone parameters that are judged with each call.
+    backward: bool = False
+    around: Callable[[int], Any] = contextlib.nullcontext
 
     @staticmethod
     def load(path: str) -> PythonCase:
@@ -72,31 +59,66 @@ class PythonCase:
         for name in ("model", "calls"):
             if not callable(getattr(module, name, None)):
                 raise TypeError(f"the case must define `{name}` as something that can be called")
-        options = dict(getattr(module, "options", {}))
-        return PythonCase(module.model, lambda: [as_call(given) for given in module.calls()], options)
+        backward = getattr(module, "backward", None) is True
+        # A function has no parameters of its own, so its backward pass goes to those of the file.
+        named = vars(module) if backward else {}
+        named = {"model": module.model} if isinstance(module.model, torch.nn.Module) else named
+        return PythonCase(
+            module.model,
+            lambda: [as_call(given) for given in module.calls()],
+            dict(getattr(module, "options", {})),
+            [(name, x) for name, x in named.items() if isinstance(x, (torch.nn.Module, torch.nn.Parameter))],
+            backward,
+            getattr(module, "around", contextlib.nullcontext),
+        )
 
     def calls(self) -> list[Call]:
         seed()
         return self.make_calls()
 
-    def observe(self, call: Call, result: Any) -> Named:
-        """What a finished call is judged by, in the order of `Graph::observed`. Runs backward if the call asks."""
-        parameters: Named = []
-        buffers: Named = []
-        if isinstance(self.model, torch.nn.Module):
-            parameters = list(self.model.named_parameters(prefix="model"))
-            buffers = list(self.model.named_buffers(prefix="model"))
-        backward = asks_for_backward(call)
-        if not backward and sum(tensor.numel() for _, tensor in parameters) > MAX_OBSERVED_PARAMETERS:
+    def asks_for_backward(self, call: Call) -> bool:
+        return bool(torch.is_grad_enabled()) and (self.backward or any(x.requires_grad for x in tensors_in(call)))
+
+    def run_in_eager(self) -> None:
+        for index, (args, kwargs) in enumerate(self.calls()):
+            with self.around(index):
+                self.model(*args, **kwargs)
+
+    def state(self) -> tuple[Named, Named]:
+        """The parameters and the buffers, each once, under its longest name."""
+        parameters, buffers = {}, {}
+        for name, holder in self.holders:
+            if isinstance(holder, torch.nn.Module):
+                parameters.update({id(x): (path, x) for path, x in holder.named_parameters(prefix=name)})
+                buffers.update({id(x): (path, x) for path, x in holder.named_buffers(prefix=name)})
+            else:
+                parameters[id(holder)] = (name, holder)
+        return list(parameters.values()), list(buffers.values())
+
+    def observe(self, function: Callable[..., Any], index: int, call: Call) -> Named:
+        """Makes a call, with backward if it asks. Gives what it is judged by, in the order of `Graph::observed`."""
+        with self.around(index):
+            outputs = list(leaves(function(*call[0], **call[1]), "result"))
+            backward = self.asks_for_backward(call)
+        parameters, buffers = self.state()
+        size = sum(tensor.numel() for _, tensor in parameters)
+        if not backward and size > MAX_OBSERVED_PARAMETERS:
             parameters = []
-        outputs = list(leaves(result, "result"))
         inputs = arguments_of(call) + parameters + buffers
         learners = [(name, x) for name, x in inputs if backward and is_learner(x)]
         found = gradients([y for _, y in outputs], [x for _, x in learners])
+        thinned = {name for name, _ in parameters} if size > MAX_WHOLE_PARAMETERS else set()
+
+        def labelled(role: str, name: str, value: Any) -> tuple[str, Any]:
+            if name not in thinned:
+                return f"{role} {name}", value
+            step = size // MAX_OBSERVED_PARAMETERS | 1
+            return f"{role} {name}.flatten()[::{step}]", value.flatten()[::step]
+
         return [
-            *((f"output {name}", y) for name, y in outputs),
-            *((f"gradient {name}", grad) for (name, _), grad in zip(learners, found, strict=True)),
-            *((f"input {name}", x) for name, x in inputs),
+            *(labelled("output", name, y) for name, y in outputs),
+            *(labelled("gradient", name, grad) for (name, _), grad in zip(learners, found, strict=True)),
+            *(labelled("input", name, x) for name, x in inputs),
         ]
 
 
@@ -108,7 +130,8 @@ def as_call(given: Any) -> Call:
     if isinstance(given, (tuple, list)):
         return tuple(given), {}
     if isinstance(given, dict):
-        return (), given
+        positions = sorted(key for key in given if isinstance(key, int))
+        return tuple(given[key] for key in positions), {key: given[key] for key in given if key not in positions}
     raise TypeError(f"each of calls() must be a tuple of arguments or a dict of keywords, not {type(given).__name__}")
 
 
@@ -119,4 +142,5 @@ def load_export(path: str) -> PythonCase:
     if program.example_inputs is None:
         raise ValueError("the export has no example inputs")
     args, kwargs = program.example_inputs
-    return PythonCase(program.module(), lambda: [(tuple(args), dict(kwargs))], {})
+    model = program.module()
+    return PythonCase(model, lambda: [(tuple(args), dict(kwargs))], {}, [("model", model)])

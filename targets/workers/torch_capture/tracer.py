@@ -19,10 +19,12 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode, handle_torch_function, has_torch_function
 from torch.utils._pytree import tree_map
+from torch_source.config import autocast_dtype
+from torch_source.tensors import leaves, tensors_in
 from wire import Json
 
 from .idioms import IDIOMS, INDEXING, op_name
-from .python_case import Call, PythonCase, arguments_of, asks_for_backward, leaves, tensors_in
+from .python_case import Call, PythonCase, arguments_of
 from .signatures import readings
 from .values import Archive, Values
 
@@ -100,7 +102,8 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         self.loss = ""
 
     def trace(self, case: PythonCase, call: Call) -> Json:
-        self.backward = asks_for_backward(call)
+        modes = {"grad_enabled": torch.is_grad_enabled(), "autocast": self.operand(autocast_dtype())}
+        self.backward = case.asks_for_backward(call)
         call = tree_map(self.argument, call[0]), tree_map(self.argument, call[1])
         for tensor in tensors_in(call):
             self.argument(tensor)
@@ -111,10 +114,9 @@ class Tracer(Values, TorchFunctionMode):  # type: ignore[misc]
         labels = {
             f"output {name}": number for (name, _), number in zip(leaves(result, "result"), returned, strict=True)
         }
-        if isinstance(case.model, torch.nn.Module):
-            for name, tensor in (*case.model.named_parameters("model"), *case.model.named_buffers("model")):
-                given[f"input {name}"] = self.find(tensor)
+        given.update({f"input {name}": self.find(tensor) for named in case.state() for name, tensor in named})
         program = {
+            **modes,
             "values": self.declared,
             "steps": self.steps,
             "outputs": [number for number in returned if number is not None],

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import functools
 import json
 import os
 import sys
@@ -12,27 +11,18 @@ from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map
+from torch_source.config import settings
+from torch_source.tensors import tensors_in
 from wire import Json
 
 from .idioms import expose_indexing
-from .python_case import Call, PythonCase, tensors_in
+from .python_case import Call, PythonCase
 from .symbols import traced_builtins
 from .tracer import Tracer, traced_cond
 from .values import Archive
 
 MAX_PROBES = 4
 COND_HOMES = ("torch", "torch._higher_order_ops", "functorch.experimental.control_flow")
-
-
-def settings() -> dict[str, Any]:
-    """PyTorch's configuration, under the keys that `--option` has for it."""
-    found = {"threads": torch.get_num_threads()}
-    for package in ("dynamo", "functorch", "inductor"):
-        module = sys.modules.get(f"torch._{package}.config")
-        for key in getattr(module, "_config", ()):
-            with contextlib.suppress(AttributeError):
-                found[f"{package}.{key}"] = functools.reduce(getattr, key.split("."), module)
-    return found
 
 
 def options_of(case: PythonCase, defaults: dict[str, Any]) -> dict[str, str]:
@@ -59,7 +49,8 @@ def probes(case: PythonCase, calls: list[Call], archive: Archive) -> list[Json]:
     sizes = [{length for tensor in tensors_in(call) for length in tensor.shape if length > 1} for call in calls]
     traces = []
     for size in sorted(set.intersection(*sizes))[:MAX_PROBES] if sizes else ():
-        with contextlib.suppress(Exception):  # The model does not take the other size, so the size stays literal.
+        # If the model does not take the other size, the size stays literal.
+        with contextlib.suppress(Exception), case.around(len(calls) - 1):
             traces.append(Tracer(archive, keeps_data=False).trace(case, doubled(calls[-1], size)))
     return traces
 
@@ -76,7 +67,10 @@ def capture(path: str, folder: str, probe: bool) -> None:
     expose_indexing()
     vars(builtins).update(traced_builtins())
     archive = Archive()
-    traces = [Tracer(archive, keeps_data=True).trace(case, call) for call in calls]
+    traces = []
+    for index, call in enumerate(calls):
+        with case.around(index):
+            traces.append(Tracer(archive, keeps_data=True).trace(case, call))
     archive.save(os.path.join(folder, "trace.safetensors"))
     document = {"options": options, "calls": traces, "probes": probes(case, calls, archive) if probe else []}
     with open(os.path.join(folder, "trace.json"), "w") as file:

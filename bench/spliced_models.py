@@ -1,0 +1,106 @@
+"""Real models with random weights, each with a bug of PyTorch 2.14.1 set off in the middle of its forward pass.
+
+It needs `timm` and `transformers`. reduce_models.py makes cases of these.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+def flat_argmax(hidden: Tensor) -> Tensor:
+    """The position is counted in the order of memory, not of the transposed tensor."""
+    position = (hidden[0].t() + 1).argmax()
+    return hidden * (1 + position / hidden.numel())
+
+
+def permuted_keys(hidden: Tensor) -> Tensor:
+    """The rewrite to fused attention takes any permutation of the keys for a transpose."""
+    query, key, value = (hidden.flatten()[:384].view(3, 1, 4, 4, 8) * 8).unbind()
+    mixed = (query @ key.permute(0, 2, 3, 1) * 0.3).softmax(-1) @ value
+    return hidden * (1 + mixed.square().mean())
+
+
+def floor_division(hidden: Tensor) -> Tensor:
+    """A quotient just under a whole number is rounded up to it."""
+    step = torch.full_like(hidden, 0.1)
+    return hidden + (hidden.detach().round() // step) % 2
+
+
+def gather_into(hidden: Tensor) -> Tensor:
+    """Tracing `out=` fails once a size has become symbolic."""
+    rows = hidden[0].detach()
+    picked = torch.zeros(len(rows), 2)
+    torch.gather(rows, 1, torch.ones(len(rows), 2, dtype=torch.int64), out=picked)
+    return hidden + picked.mean()
+
+
+def scalar_cumsum(hidden: Tensor) -> Tensor:
+    """The rewrite of a constant's cumulative sum assumes that it has an axis."""
+    return hidden + torch.full((), 3.0).cumsum(0)
+
+
+class Fault(NamedTuple):
+    apply: Callable[[Tensor], Tensor]
+    ops: int  # That the bug takes on its own.
+
+
+FAULTS = {
+    "flat_argmax": Fault(flat_argmax, 3),
+    "permuted_keys": Fault(permuted_keys, 5),
+    "floor_division": Fault(floor_division, 1),
+    "gather_into": Fault(gather_into, 1),
+    "scalar_cumsum": Fault(scalar_cumsum, 3),
+}
+
+
+def from_timm(name: str) -> Any:
+    return importlib.import_module("timm").create_model(name)
+
+
+def from_transformers(name: str) -> Any:
+    library = importlib.import_module("transformers")
+    return getattr(library, f"{name}Model")(getattr(library, f"{name}Config")())
+
+
+class Model(NamedTuple):
+    build: Callable[[], Any]
+    middle: str  # The submodule whose result goes through the fault.
+    argument: Callable[[int], Tensor]  # For each call.
+    fault: str
+
+
+def image(call: int) -> Tensor:
+    return torch.randn(1 + call, 3, 224, 224)
+
+
+def tokens(count: int, vocabulary: int) -> Callable[[int], Tensor]:
+    return lambda call: torch.randint(vocabulary, (1, count + 64 * call))
+
+
+def sound(call: int) -> Tensor:
+    return torch.randn(1, 16000 * (1 + call))
+
+
+MODELS = {
+    "mvitv2": Model(lambda: from_timm("mvitv2_tiny"), "stages.2.blocks.2.mlp", image, "flat_argmax"),
+    "xcit": Model(lambda: from_timm("xcit_small_12_p16_224"), "blocks.6.attn", image, "permuted_keys"),
+    "bert": Model(lambda: from_transformers("Bert"), "encoder.layer.6.output", tokens(128, 30522), "floor_division"),
+    "hubert": Model(lambda: from_transformers("Hubert"), "encoder.layers.6.feed_forward", sound, "gather_into"),
+    "reformer": Model(
+        lambda: from_transformers("Reformer"), "encoder.layers.3.feed_forward", tokens(512, 320), "scalar_cumsum"
+    ),
+}
+
+
+def spliced(name: str, fault: str) -> tuple[Any, Callable[[], list[tuple[Tensor]]]]:
+    """The `model` and `calls` of a case."""
+    chosen, apply = MODELS[name], FAULTS[fault].apply
+    model = chosen.build().eval()
+    model.get_submodule(chosen.middle).register_forward_hook(lambda module, arguments, result: apply(result))
+    return model, lambda: [(chosen.argument(call),) for call in range(2 if apply is gather_into else 1)]
