@@ -41,6 +41,7 @@ struct FuzzFlags {
   std::string cases;
   int jobs = 0;
   int batch = 32;
+  std::optional<int> calls;
   std::string corpus = "shapefuzz-corpus";
   bool resume = false;
   bool count_only = false;

@@ -34,6 +34,7 @@ corpus::Checkpoint starting_point(const FuzzFlags& flags, const driver::Campaign
   add_flag(checkpoint.budget, "--time", flags.time);
   add_flag(checkpoint.budget, "--cpu-time", flags.cpu_time);
   add_flag(checkpoint.budget, "--cases", flags.cases);
+  if (flags.calls) add_flag(checkpoint.arguments, "--calls", std::to_string(*flags.calls));
   if (flags.count_only) checkpoint.arguments.emplace_back("--count-only");
   if (!flags.resume) return checkpoint;
 
@@ -151,6 +152,7 @@ int fuzz(const FuzzFlags& flags, const Context& context) {
   driver::CampaignSettings settings{
       .target = target_spec(flags.target),
       .generator = generator_settings(flags.generator, flags.target.python),
+      .calls = flags.calls,
       .seed = seed_of(flags.generator),
       .jobs = flags.jobs > 0 ? flags.jobs : driver::default_jobs(),
       .batch = flags.batch,

@@ -13,6 +13,7 @@ namespace {
 constexpr int max_generated_ops = 100'000;
 constexpr int max_jobs = 1024;
 constexpr int max_batch = 128;
+constexpr int max_calls = 256;
 
 void add_limit_flags(CLI::App& command, TargetFlags& flags) {
   command.add_option("--timeout", flags.timeout, "A call that takes longer is a hang (default: by target and size)")
@@ -88,6 +89,9 @@ struct CommandLine {
         ->type_name("N")
         ->check(CLI::Range(1, max_batch).description(""));
     command.add_option("--corpus", fuzz.corpus, "Where findings go (default: shapefuzz-corpus)")->type_name("DIR");
+    command.add_option("--calls", fuzz.calls, "Calls of each graph (default: by target)")
+        ->type_name("N")
+        ->check(CLI::Range(1, max_calls).description(""));
     command.add_flag("--count-only", fuzz.count_only, "Count failures, and neither reduce nor file them");
     command.add_flag("--resume", fuzz.resume, "Go on with the corpus's campaign, under the flags that it had");
     add_target_flags(command, fuzz.target);

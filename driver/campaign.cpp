@@ -31,6 +31,16 @@ constexpr uint64_t audit_interval = 100;
 /// The cases of the first rounds: a minute's worth on a compiler that takes Python, and seconds' worth on others.
 uint64_t round_unit(const targets::Target& target) { return target.compiles_source() ? 64 : 1024; }
 
+/// The generator plans a case's calls for its options, so it has to see those that the user has pinned.
+targets::Appetite appetite_for(const CampaignSettings& settings, const targets::Target& target) {
+  targets::Appetite appetite = target.appetite();
+  appetite.calls = settings.calls.value_or(appetite.calls);
+  for (auto& [key, choices] : appetite.options)
+    if (const auto pinned = settings.target.options.find(key); pinned != settings.target.options.end())
+      choices = {pinned->second};
+  return appetite;
+}
+
 corpus::Effort effort_so_far() {
   return {spent_on(Activity::reducing).count(), spent_on(Activity::explaining).count(),
           spent_on(Activity::confirming).count()};
@@ -53,7 +63,7 @@ class Campaign {
             store_, mutex_,
             {std::clamp(settings.budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time),
              interrupt_, std::bind_front(&Campaign::announce, this)}) {
-    generator_.appetite = target_->appetite();
+    generator_.appetite = appetite_for(settings, *target_);
   }
 
   CampaignResult run() {

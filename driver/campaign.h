@@ -16,6 +16,7 @@ struct Budget {
 struct CampaignSettings {
   targets::TargetSpec target;
   fuzz::GeneratorSettings generator;  ///< The target supplies its appetite.
+  std::optional<int> calls;           ///< In place of the appetite's.
   uint64_t seed = 0;
   int jobs = 1;
   int batch = 1;            ///< The most cases that a job screens at once, on a target that can.
