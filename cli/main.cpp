@@ -196,6 +196,7 @@ int run(const std::vector<std::string>& words) {
   } catch (const CLI::ParseError& error) {
     return line->app.exit(error) == 0 ? exit_status::success : exit_status::bad_input;
   }
+  targets::adopt_orphans();
   line->context.interrupt = watch_for_interrupts();
   return line->run();
 }

@@ -98,9 +98,11 @@ Outcome Checker::check_known(const Case& test, std::span<const Expectation> expe
     return outcome;
   }
 
-  const std::deque<Case> history = history_;  // A new worker for the baseline must not make us forget it.
+  std::deque<Case> history = std::exchange(history_, {});  // A new worker for the baseline must not make us forget it.
+  const int life = history_life_;
   const Outcome baseline = judge(run(test, expected, true), standard_of(test, expected));
-  history_ = history;
+  history_ = std::move(history);
+  history_life_ = life;
   if (baseline.verdict == Verdict::unsupported) return baseline;
   note_third_opinion(outcome, baseline);
   return outcome;
@@ -149,9 +151,9 @@ Transcript Checker::run(const Case& test, std::span<const Expectation> expected,
       for (const Expectation& call : expected) samples.replies.push_back({.values = sample(test.graph, call)});
       return samples;
     }
-    history_.clear();
     version_ = worker_.start(*command);
   }
+  if (std::exchange(history_life_, worker_.lives()) != worker_.lives()) history_.clear();
   if (expected.empty()) return {};
 
   Request request{.options = test.options, .baseline = baseline, .omit_state = heavy_};

@@ -49,6 +49,7 @@ class Checker {
   LooseBounds loose_;
   std::string version_;
   std::deque<Case> history_;
+  int history_life_ = 0;  ///< Of the worker that ran it.
   Seconds timeout_{};
   bool heavy_ = false;
 };

@@ -88,6 +88,7 @@ void check_deadline(const Deadline& deadline) {
   if (Clock::now() >= deadline.time) throw TimedOut();
 }
 
+/// Its descendants included.
 Seconds cpu_time_of(pid_t pid) {
   std::string line;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
@@ -96,7 +97,10 @@ Seconds cpu_time_of(pid_t pid) {
   for (int field = 3; field < 14; ++field) fields >> skipped;
   std::array<double, 4> ticks{};  // utime, stime, cutime and cstime: fields 14 to 17 in proc(5).
   for (double& value : ticks) fields >> value;
-  return Seconds((ticks[0] + ticks[1] + ticks[2] + ticks[3]) / static_cast<double>(sysconf(_SC_CLK_TCK)));
+  Seconds total((ticks[0] + ticks[1] + ticks[2] + ticks[3]) / static_cast<double>(sysconf(_SC_CLK_TCK)));
+  std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", pid));
+  for (pid_t child = 0; children >> child;) total += cpu_time_of(child);
+  return total;
 }
 
 }  // namespace
@@ -116,6 +120,10 @@ std::string shell_quote(std::string_view text) {
 
 Deadline Deadline::after(Seconds delay, std::stop_token stop) {
   return {Clock::now() + std::chrono::duration_cast<Clock::duration>(delay), std::move(stop)};
+}
+
+ExitStatus ExitStatus::from_shell(int code) {
+  return code > 128 && code <= 128 + SIGSYS ? ExitStatus{.signal = code - 128} : ExitStatus{.code = code};
 }
 
 std::string ExitStatus::str() const {
@@ -188,11 +196,9 @@ ExitStatus Process::kill_and_reap() {
   TEMP_FAILURE_RETRY(wait4(pid_, &status, 0, &usage));
   living().parents.erase(pid_);
   reaped_here() += total_of(usage);
-  if (WIFSIGNALED(status)) return status_.emplace(ExitStatus{.signal = WTERMSIG(status)});
-  // A shell or wrapper script reports that its command died of signal N as status 128 + N.
-  const int code = WEXITSTATUS(status);
-  return status_.emplace(code > 128 && code <= 128 + SIGSYS ? ExitStatus{.signal = code - 128}
-                                                            : ExitStatus{.code = code});
+  while (TEMP_FAILURE_RETRY(wait4(-pid_, nullptr, 0, &usage)) > 0) reaped_here() += total_of(usage);
+  return status_.emplace(WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                             : ExitStatus::from_shell(WEXITSTATUS(status)));
 }
 
 bool Process::await(int16_t events, const Deadline& deadline) const {
@@ -221,6 +227,8 @@ std::string Process::take_log() {
   ftruncate(log_.get(), 0);
   return tail;
 }
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 Seconds cpu_time() {
   const std::scoped_lock lock(living().mutex);

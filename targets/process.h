@@ -47,6 +47,8 @@ struct ExitStatus {
   int code = 0;
   int signal = 0;  ///< 0 if it exited.
 
+  /// A shell or wrapper script reports that its command died of signal N as status 128 + N.
+  static ExitStatus from_shell(int code);
   std::string str() const;
 };
 
@@ -92,6 +94,9 @@ class Process {
   Descriptor log_;
   std::optional<ExitStatus> status_;
 };
+
+/// Makes the CPU time of our children's children count as ours even when they are killed together.
+void adopt_orphans();
 
 /// Of this process and all its children, living or not.
 Seconds cpu_time();

@@ -12,7 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array status_names{"ok", "error", "unsupported", "usage", "turn", "building"};
+constexpr std::array status_names{"ok", "error", "unsupported", "usage", "died", "turn", "building"};
 constexpr size_t max_payload_bytes = size_t{1} << 32;
 
 class Writer {
@@ -206,6 +206,7 @@ std::optional<Reply> Decoder::reply() {
                 .line = header.value("line", 0),
                 .labels = header.value("labels", std::vector<std::string>()),
                 .random = header.value("random", false),
+                .exit = header.value("exit", 0),
                 .turn = header.value("case", size_t{0})};
     if (header.contains("values"))
       for (const json& value : header.at("values"))

@@ -12,6 +12,9 @@ namespace shapefuzz::targets {
 
 inline constexpr int protocol_version = 1;
 
+/// Our answer to a reply that says `died`.
+inline constexpr std::string_view restart_message = "{\"restart\":true}\n";
+
 struct ProtocolError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -41,7 +44,7 @@ struct Request {
 /// One for each call, up to the first whose status is not `ok`.
 struct Reply {
   /// `turn` and `building` say what the worker of a batch does next.
-  enum class Status : uint8_t { ok, error, unsupported, usage, turn, building };
+  enum class Status : uint8_t { ok, error, unsupported, usage, died, turn, building };
 
   Status status = Status::ok;
   std::vector<reference::Observation> values{};
@@ -53,6 +56,7 @@ struct Reply {
   int line = 0;                       ///< The line of `source` that was being compiled; 0 if unknown.
   std::vector<std::string> labels{};  ///< For a `file`: `output NAME`, `gradient NAME` or `input NAME` for each value.
   bool random = false;                ///< For a `file`: the call drew random numbers.
+  int exit = 0;                       ///< Of the process that `died`, as a shell reports it.
   size_t turn = 0;                    ///< The case of the batch that the next replies are about.
 };
 

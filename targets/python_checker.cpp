@@ -130,11 +130,12 @@ Transcript PythonChecker::ask(const fs::path& path, Request request, Seconds tim
   request.file = fs::absolute(path);
 
   // The worker first says how many calls follow, and last that the case's process has ended.
+  const int life = worker_.lives();
   const Transcript loaded = worker_.ask(request, 1, eager_timeout(target));
   Transcript calls;
   if (!loaded.failure)
     calls = worker_.listen(std::get<Number>(loaded.replies[0].values.at(0).value).integer(), timeout);
-  if (!worker_.is_empty()) {
+  if (!worker_.is_empty() && worker_.lives() == life) {
     const Transcript ended = worker_.listen(1, timeout);
     if (ended.failure && !calls.failure && !calls.replies.empty()) {
       calls.replies.pop_back();

@@ -97,6 +97,7 @@ void Screen::follow(const std::vector<Entry*>& batch, const Request& request) {
   for (const Entry* entry : batch) whole += entry->timeout;
   Entry* running = nullptr;
   bool building = false;
+  const int life = worker_.lives();
   for (Transcript heard = worker_.ask(request, 1, whole);;
        heard = worker_.listen(1, running == nullptr || building ? whole : running->timeout)) {
     if (heard.failure) {
@@ -107,7 +108,7 @@ void Screen::follow(const std::vector<Entry*>& batch, const Request& request) {
         running->transcript = std::move(heard);
         running->conclude();
       }
-      if (worker_.is_empty()) return;
+      if (worker_.is_empty() || worker_.lives() != life) return;
       continue;
     }
     Reply& reply = heard.replies.front();

@@ -18,6 +18,13 @@ Outcome raised(const Reply& reply) {
           .marker = stretch.size() < min_marker_length ? reply.type : stretch};
 }
 
+Outcome death(const ExitStatus& status, std::string log) {
+  return {.verdict = Verdict::crash,
+          .message = "the worker died with " + status.str(),
+          .detail = std::move(log),
+          .signature = status.str()};
+}
+
 /// Why a run without a failure shows nothing, or empty if it shows something.
 std::string doubt(const Outcome& outcome, const Transcript& transcript, const Standard& standard) {
   if (standard.expected.empty()) return "the case has no calls";
@@ -32,6 +39,7 @@ std::string doubt(const Outcome& outcome, const Transcript& transcript, const St
 }  // namespace
 
 std::string WorkerSlot::start(const Command& command) {
+  ++lives_;
   return worker_.emplace(command, target_->spec().memory_bytes, stop_).version();
 }
 
@@ -40,7 +48,7 @@ Transcript WorkerSlot::hear(const Request* request, size_t replies, Seconds time
   try {
     if (request != nullptr) {
       worker_.value().process().take_log();
-      worker_->send(*request, Deadline::after(timeout, stop_));
+      worker_->send(encode(*request), Deadline::after(timeout, stop_));
     }
     while (transcript.replies.size() < replies && !transcript.failure) receive(transcript, timeout);
   } catch (const TimedOut&) {
@@ -60,8 +68,13 @@ void WorkerSlot::receive(Transcript& transcript, Seconds timeout) {
   std::optional<Reply> reply = worker_.value().receive(Deadline::after(timeout, stop_));
   slowest_answer_ = std::max<Seconds>(slowest_answer_, Clock::now() - start);
   if (!reply) {
-    const std::string cause = worker_->process().wait(Deadline::after(timeout, stop_)).str();
-    transcript.failure = lose(Verdict::crash, "the worker died with " + cause, cause);
+    const ExitStatus status = worker_->process().wait(Deadline::after(timeout, stop_));
+    transcript.failure = death(status, worker_->process().take_log());
+    worker_.reset();
+  } else if (reply->status == Reply::Status::died) {
+    transcript.failure = death(ExitStatus::from_shell(reply->exit), worker_->process().take_log());
+    worker_->send(restart_message, Deadline::after(timeout, stop_));
+    ++lives_;
   } else if (reply->status == Reply::Status::ok || reply->status >= Reply::Status::turn) {
     transcript.replies.push_back(std::move(*reply));
   } else if (reply->status == Reply::Status::usage) {

@@ -21,6 +21,8 @@ class WorkerSlot {
   bool is_empty() const { return !worker_; }
   /// Gives the version of its compiler. Throws Untestable if it does not start.
   std::string start(const Command& command);
+  /// Goes up whenever a new process takes over, which has seen none of the earlier requests.
+  int lives() const { return lives_; }
   void close() { worker_.reset(); }
 
   /// Waits up to `timeout` for each of `replies`. Throws UsageError for a bad option, and Interrupted.
@@ -39,6 +41,7 @@ class WorkerSlot {
   const Target* target_;
   std::stop_token stop_;
   std::optional<Worker> worker_;
+  int lives_ = 0;
   Seconds slowest_answer_{};
 };
 

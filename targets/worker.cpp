@@ -41,9 +41,8 @@ size_t Worker::read(std::span<char> chunk) {
   return 0;
 }
 
-void Worker::send(const Request& request, Deadline deadline) {
+void Worker::send(std::string_view message, Deadline deadline) {
   deadline_ = std::move(deadline);
-  const std::string message = encode(request);
   for (std::string_view rest = message; !rest.empty() && process_.await(POLLOUT, deadline_);) {
     const ssize_t length = ::send(process_.channel(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (length < 0 && errno != EAGAIN && errno != EINTR) return;

@@ -14,7 +14,7 @@ class Worker {
 
   const std::string& version() const { return version_; }
   /// If the worker is dead, the next `receive` says so.
-  void send(const Request& request, Deadline deadline);
+  void send(std::string_view message, Deadline deadline);
   /// Nothing if the worker died.
   std::optional<Reply> receive(Deadline deadline);
   Process& process() { return process_; }

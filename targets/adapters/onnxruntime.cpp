@@ -60,7 +60,11 @@ class OnnxRuntime final : public Target {
 
   std::optional<Command> worker() const override {
     return Command{{spec().python, worker_script("onnxruntime_worker.py", scratch())},
-                   {{"PYTHONDONTWRITEBYTECODE", "1"}}};
+                   {{"PYTHONDONTWRITEBYTECODE", "1"},
+                    {"OPENBLAS_NUM_THREADS", "1"},  // NumPy's threads would only spin.
+                    // Loading a model makes and frees thousands of small objects. Tensors are aligned, and never come
+                    // from this cache.
+                    {"GLIBC_TUNABLES", "glibc.malloc.tcache_count=4096:glibc.malloc.trim_threshold=67108864"}}};
   }
   bool takes_option(std::string_view key) const override { return is_onnxruntime_option(key); }
   bool has_baseline() const override { return true; }

@@ -6,11 +6,9 @@ threads would not survive a fork. Its argument is that of torch_worker.py.
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 import re
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -23,13 +21,12 @@ from torch_capture.traces import capture
 from torch_support.cases import load
 from torch_support.dynamo import has_compiled, reset_compiler
 from torch_support.errors import describe
-from torch_support.startup import serve
+from torch_support.startup import after_fork, serve
 from torch_support.values import DTYPES, encode
-from wire import Json, send
+from wire import Json, fork, send, shell_status
 
 # The exit status of a child that sent all its replies. Not 0, which a case that ends the process itself would give.
 ANSWERED = 97
-PR_SET_PDEATHSIG = 1
 
 
 def comparable(value: Any) -> Any:
@@ -101,17 +98,14 @@ def edit(case: PythonCase, change: Json, file: Path) -> None:
 
 
 def answer(request: Json, out: BinaryIO, compiles: bool) -> None:
-    if child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if status != ANSWERED:
-            os._exit(128 - status if status < 0 else status)  # As a shell reports a child that a signal killed.
+    if child := fork():
+        if (status := shell_status(child)) != ANSWERED:
+            os._exit(status)
         report(out, [])  # Only now is it sure that the case will not die of a heap that it has corrupted.
         return
     try:
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        # PyTorch rebuilds a thread pool on its first use after a fork, and aborts if autograd's threads race to do so.
-        torch.set_num_threads(torch.get_num_threads())
+        after_fork()
         if request["edit"]:
             edit(configured(request), json.loads(request["edit"]), Path(request["trace"]))
             report(out, [0])

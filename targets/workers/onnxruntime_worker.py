@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import re
 import traceback
 from typing import Any, BinaryIO
@@ -10,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import onnxruntime
 from onnxruntime_probe import open_session
-from wire import Json, UsageError, greet, open_channel, requests, send
+from wire import Json, UsageError, greet, open_channel, outlive_crashes, requests, send
 
 DTYPES = {
     "bool": "bool",
@@ -76,6 +77,8 @@ def main() -> None:
     # With this and no arena, an output that a kernel forgets to write holds the same junk in every run.
     ctypes.CDLL(None).mallopt(M_PERTURB, 0xBD)
     greet(out, f"ONNX Runtime {onnxruntime.__version__}")
+    gc.freeze()
+    outlive_crashes(out)
     for request, data in requests():
         try:
             answer(request, data, out)

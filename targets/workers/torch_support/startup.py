@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import torch
-from wire import Declined, Json, UsageError, greet, open_channel, requests, send
+from wire import Declined, Json, UsageError, greet, open_channel, outlive_crashes, requests, send
 
 from torch_support.cases import restoring_config
 from torch_support.dynamo import count_skipped_frames
@@ -51,6 +51,11 @@ def apply_flags(flags: dict[str, str]) -> None:
         torch.set_default_device("cuda")
 
 
+def after_fork() -> None:
+    """PyTorch rebuilds a thread pool on its first use after a fork, and aborts if autograd's threads race to do so."""
+    torch.set_num_threads(torch.get_num_threads())
+
+
 def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
     """The worker's first argument is a Python expression for the back end, or empty to run without torch.compile.
 
@@ -71,6 +76,8 @@ def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
         return
     gc.freeze()
     greet(out, f"PyTorch {torch.__version__}")
+    outlive_crashes(out)
+    after_fork()
     for request, _ in requests():
         try:
             with restoring_config(request["options"]):
