@@ -33,3 +33,12 @@ def no_dynamic_shapes(graph, example_inputs):
 
 def copies_outputs(graph, example_inputs):
     return lambda *args: [out.clone() if BROKEN else out for out in graph(*args)]
+
+
+def dies_on_sin(graph, example_inputs):
+    """Notes each process that compiles, and its parent."""
+    with open("processes.txt", "a") as notes:
+        print(os.getpid(), os.getppid(), file=notes)
+    if any("sin" in str(node.target) for node in graph.graph.nodes):
+        os.abort()
+    return graph
