@@ -31,6 +31,10 @@ class External final : public Target {
   std::optional<Command> worker() const override { return shell_command(spec().name.substr(prefix.size())); }
   bool takes_option(std::string_view /*key*/) const override { return true; }
   bool has_baseline() const override { return false; }
+  reference::Profile profile() const override {
+    const auto flushes = spec().options.find("flush_subnormals");
+    return {.flushes_subnormals = flushes != spec().options.end() && flushes->second == "true"};
+  }
 
  private:
   Seconds base_timeout() const override { return Seconds(10); }
