@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/graph/passes.h"
 #include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 #include "ir/edit.h"
@@ -17,21 +18,26 @@ namespace {
 template <class Subject>
 struct Pass {
   std::string_view name;
-  void (*run)(Subject&);
+  void (*run)(Subject&, Rewrites&);
 };
 
 constexpr std::array graph_passes{
-    Pass<Graph>{"dead-nodes", remove_dead_nodes},
+    Pass<Graph>{"simplify", simplify},
+    // After simplifying, which makes more nodes equal.
+    Pass<Graph>{"common-nodes", merge_common_nodes},
+    Pass<Graph>{"dead-nodes", [](Graph& graph, Rewrites& /*rewrites*/) { remove_dead_nodes(graph); }},
 };
 
 /// Lowering always runs. What can be skipped is its fusing of producers into consumers.
 constexpr std::string_view fusing = "fuse-producers";
 
 constexpr std::array loop_passes{
+    Pass<Program>{"hoist-checks", hoist_checks},
     // Before collapsing, while kernels over one shape still have the same loops.
     Pass<Program>{"fuse-kernels", fuse_kernels},
     // Fusion leaves stores behind whose only reader now takes the value from a register.
     Pass<Program>{"dead-stores", remove_dead_stores},
+    Pass<Program>{"fuse-rows", fuse_rows},
     Pass<Program>{"collapse-loops", collapse_loops},
     Pass<Program>{"vectorize", choose_vector_loops},
     // Last, since it pins the order of the steps.
@@ -53,10 +59,17 @@ Program plan(Graph graph, const PipelineSettings& settings) {
     if (std::ranges::count(pass_names(), name) == 0)
       fail<UsageError>("unknown pass `{}`; the passes are {}", name, fmt::join(pass_names(), ", "));
 
+  int made = 0;
   const auto run_all = [&](const auto& passes, auto& subject, const auto& print) {
     for (const auto& pass : passes) {
       if (settings.skipped_passes.contains(pass.name)) continue;
-      pass.run(subject);
+      Rewrites rewrites([&](std::string_view rule) {
+        if (made == settings.rewrite_limit) return false;
+        ++made;
+        if (settings.on_rewrite) settings.on_rewrite(pass.name, rule);
+        return true;
+      });
+      pass.run(subject, rewrites);
       if (settings.dump) settings.dump(pass.name, print());
     }
   };

@@ -10,9 +10,12 @@
 namespace shapefuzz::compiler {
 
 struct PipelineSettings {
-  std::set<std::string, std::less<>> skipped_passes;
+  std::set<std::string, std::less<>> skipped_passes{};
+  std::optional<int> rewrite_limit{};  ///< Those after this many are left out.
+  /// Called for each rewrite that is made.
+  std::function<void(std::string_view pass, std::string_view rule)> on_rewrite{};
   /// Called after each pass that runs, with the program as text.
-  std::function<void(std::string_view pass, const std::string& text)> dump;
+  std::function<void(std::string_view pass, const std::string& text)> dump{};
 };
 
 /// In the order in which they run. Each can be skipped.

@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "compiler/lower/lower.h"
 #include "driver/jobs.h"
 #include "driver/onnx_cases.h"
 #include "ir/error.h"
@@ -66,7 +65,6 @@ targets::Outcome FileChecker::check(const fs::path& path) {
 void write_cases(fuzz::GeneratorSettings settings, uint64_t seed, uint64_t count, Format format, const fs::path& folder,
                  const std::stop_token& stop) {
   // So that what `gen` writes by default runs on the default target.
-  if (format == Format::sf && settings.only.empty()) settings.appetite.takes = compiler::can_lower;
   fs::create_directories(folder);
   std::atomic<uint64_t> next = 0;
   std::stop_source failed;

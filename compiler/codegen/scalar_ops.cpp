@@ -128,6 +128,8 @@ Value* ScalarOps::integer_binary(Opcode opcode, DType dtype, Value* x, Value* y)
     case Opcode::bit_and: return ir_->CreateAnd(x, y);
     case Opcode::bit_or: return ir_->CreateOr(x, y);
     case Opcode::bit_xor: return ir_->CreateXor(x, y);
+    case Opcode::shift_left: return ir_->CreateShl(x, y);
+    case Opcode::shift_right: return sign ? ir_->CreateAShr(x, y) : ir_->CreateLShr(x, y);
     default: bad_opcode();
   }
 }
@@ -135,6 +137,7 @@ Value* ScalarOps::integer_binary(Opcode opcode, DType dtype, Value* x, Value* y)
 llvm::Constant* ScalarOps::identity(Opcode combine, DType dtype) const {
   llvm::Type* type = value_type(dtype);
   if (combine == Opcode::add) return llvm::Constant::getNullValue(type);
+  if (combine == Opcode::mul) return is_float(dtype) ? llvm::ConstantFP::get(type, 1) : llvm::ConstantInt::get(type, 1);
   if (is_float(dtype)) return llvm::ConstantFP::getInfinity(type, combine == Opcode::max);
   return llvm::ConstantInt::get(type, combine == Opcode::max ? info(dtype).range.lo : info(dtype).range.hi,
                                 is_signed(dtype));

@@ -45,7 +45,7 @@ class KernelEmitter {
         ops_(ir_),
         lanes_(choose_lanes(kernel, isa)),
         counters_(kernel.loops()) {
-    auto* type = llvm::FunctionType::get(ir_.getInt32Ty(), {ir_.getPtrTy(), ir_.getPtrTy(), i64(), i64()}, false);
+    auto* type = llvm::FunctionType::get(ir_.getInt32Ty(), {ir_.getPtrTy(), ir_.getPtrTy(), ir_.getPtrTy()}, false);
     function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
     function_->setDoesNotThrow();
     // Without this, LLVM splits 512-bit vectors on the processors where it prefers narrower ones.
@@ -53,13 +53,13 @@ class KernelEmitter {
     entry_.SetInsertPoint(new_block());
   }
 
-  Dims run() {
+  Signature run() {
     BasicBlock* start = new_block();
     ir_.SetInsertPoint(start);
     parallel_loops(0);
     ir_.CreateRet(ir_.getInt32(0));
     entry_.CreateBr(start);
-    return std::move(parameters_);
+    return std::move(signature_);
   }
 
  private:
@@ -82,21 +82,26 @@ class KernelEmitter {
     return loaded;
   }
 
-  Value* buffer(BufferId id) { return argument(0, id, ir_.getPtrTy()); }
+  template <class T>
+  static size_t position_in(std::vector<T>& items, const T& item) {
+    const size_t index = std::ranges::find(items, item) - items.begin();
+    if (index == items.size()) items.push_back(item);
+    return index;
+  }
+
+  Value* buffer(BufferId id) { return argument(0, position_in(signature_.buffers, id), ir_.getPtrTy()); }
 
   Value* size(const Expr& expr) {
     if (const auto constant = expr.constant()) return ir_.getInt64(*constant);
-    const size_t index = std::ranges::find(parameters_, expr) - parameters_.begin();
-    if (index == parameters_.size()) parameters_.push_back(expr);
-    return argument(1, index, i64());
+    return argument(1, position_in(signature_.parameters, expr), i64());
   }
 
   /// Emits a loop whose body maps `carried` to their next values, and returns their last ones.
   Values loop(int level, const Values& carried, const std::function<Values(const Values&)>& body) {
-    const bool split = level == 0 && kernel_->parallel_loops > 0;
+    const bool parallel = level < kernel_->parallel_loops;
     const bool vectorized = level == kernel_->vector_loop;
-    Value* begin = split ? static_cast<Value*>(function_->getArg(2)) : ir_.getInt64(0);
-    Value* end = split ? function_->getArg(3) : size(kernel_->extents[level]);
+    Value* begin = parallel ? argument(2, 2 * static_cast<size_t>(level), i64()) : ir_.getInt64(0);
+    Value* end = parallel ? argument(2, (2 * static_cast<size_t>(level)) + 1, i64()) : size(kernel_->extents[level]);
 
     BasicBlock* before = ir_.GetInsertBlock();
     BasicBlock* head = new_block();
@@ -133,12 +138,21 @@ class KernelEmitter {
     return current;
   }
 
+  void repeat(int level, const std::function<void()>& body) {
+    loop(level, {}, [&](const Values&) {
+      body();
+      return Values();
+    });
+  }
+
   void parallel_loops(int level) {
-    if (level < kernel_->parallel_loops) {
-      loop(level, {}, [&](const Values&) {
-        parallel_loops(level + 1);
-        return Values();
+    if (kernel_->streams && level == kernel_->vector_loop) {
+      repeat(level, [&] {
+        for (const Store& store : kernel_->stores) emit_store(store, identity(store));
       });
+      streamed_loops(level + 1);
+    } else if (level < kernel_->parallel_loops) {
+      repeat(level, [&] { parallel_loops(level + 1); });
     } else if (kernel_->reduces()) {
       reduction();
     } else {
@@ -153,12 +167,27 @@ class KernelEmitter {
     return ops_.binary(store.combine.value_or(Opcode::add), type_of(store), a, b);
   }
 
+  Value* identity(const Store& store) { return ops_.identity(store.combine.value_or(Opcode::add), type_of(store)); }
+
+  void streamed_loops(int level) {
+    if (level < kernel_->loops()) {
+      repeat(level, [&] { streamed_loops(level + 1); });
+      return;
+    }
+    repeat(kernel_->parallel_loops - 1, [&] {
+      body();
+      for (const Store& store : kernel_->stores) {
+        Value* total = emit(
+            {.opcode = Opcode::load, .type = type_of(store), .address = store.address, .buffer = store.buffer}, -1);
+        emit_store(store, combine(store, splat(total), splat(values_[store.value])));
+      }
+    });
+  }
+
   void reduction() {
     Values totals;
-    for (const Store& store : kernel_->stores) {
-      Value* identity = ops_.identity(store.combine.value_or(Opcode::add), type_of(store));
-      totals.push_back(kernel_->vector_loop ? splat(identity) : identity);
-    }
+    for (const Store& store : kernel_->stores)
+      totals.push_back(kernel_->vector_loop ? splat(identity(store)) : identity(store));
     totals = reduced_loops(kernel_->parallel_loops, totals);
     for (size_t i = 0; i < totals.size(); ++i) {
       const Store& store = kernel_->stores[i];
@@ -305,7 +334,7 @@ class KernelEmitter {
   llvm::IRBuilder<> entry_;  ///< Where arguments are loaded, once.
   ScalarOps ops_;
   unsigned lanes_;
-  Dims parameters_;
+  Signature signature_;
   std::map<std::pair<unsigned, size_t>, Value*> arguments_;
   Values counters_;
   Values values_;
@@ -314,7 +343,7 @@ class KernelEmitter {
 
 }  // namespace
 
-Dims emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Isa isa) {
+Signature emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Isa isa) {
   return KernelEmitter(module, name, kernel, isa).run();
 }
 

@@ -11,6 +11,6 @@ class Module;
 namespace shapefuzz::compiler::cpu {
 
 /// Adds a KernelFunction to `module`, and returns the expressions that it takes as parameters.
-Dims emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Isa isa);
+Signature emit_kernel(llvm::Module& module, const std::string& name, const Kernel& kernel, Isa isa);
 
 }  // namespace shapefuzz::compiler::cpu

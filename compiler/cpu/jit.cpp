@@ -3,12 +3,15 @@
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/StructuralHash.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Utils/FunctionComparator.h>
 
 #include <map>
 #include <mutex>
 
 #include "compiler/cpu/emit_kernel.h"
+#include "compiler/cpu/sanitize.h"
 #include "ir/error.h"
 
 namespace shapefuzz::compiler::cpu {
@@ -25,6 +28,25 @@ T checked(llvm::Expected<T> result) {
   check(result.takeError());
   return std::move(*result);
 }
+
+/// A model's layers repeat their kernels, which are then compiled once.
+class DistinctFunctions {
+ public:
+  /// Gives an equal function that was added earlier, and erases this one, if there is such.
+  llvm::Function* add(llvm::Function* function) {
+    std::vector<llvm::Function*>& alike = by_hash_[llvm::StructuralHash(*function)];
+    for (llvm::Function* earlier : alike) {
+      if (llvm::FunctionComparator(earlier, function, &globals_).compare() != 0) continue;
+      function->eraseFromParent();
+      return earlier;
+    }
+    return alike.emplace_back(function);
+  }
+
+ private:
+  llvm::GlobalNumberState globals_;
+  std::map<uint64_t, std::vector<llvm::Function*>> by_hash_;
+};
 
 /// What is costly to set up, and so is shared by every compile in the process.
 class Jit {
@@ -46,14 +68,18 @@ class Jit {
     module.setTargetTriple(target.getTargetTriple().str());
 
     NativeCode code;
-    std::vector<std::string> names;
-    for (const Step& step : program.steps) {
-      if (const auto* kernel = std::get_if<Kernel>(&step)) {
-        names.push_back(fmt::format("kernel{}", kernel_count_++));
-        code.kernels.push_back({.parameters = emit_kernel(module, names.back(), *kernel, isa)});
-      }
+    code.kernels.resize(program.steps.size());
+    std::vector<std::string> names(program.steps.size());
+    DistinctFunctions distinct;
+    for (size_t i = 0; i < names.size(); ++i) {
+      const auto* kernel = std::get_if<Kernel>(&program.steps[i]);
+      if (kernel == nullptr) continue;
+      const std::string name = fmt::format("kernel{}", kernel_count_++);
+      code.kernels[i].signature = emit_kernel(module, name, *kernel, isa);
+      names[i] = distinct.add(module.getFunction(name))->getName();
     }
-    if (names.empty()) return code;
+    if (module.empty()) return code;
+    sanitize_like_host(module);
 
     const orc::ResourceTrackerSP tracker = linker_->getMainJITDylib().createResourceTracker();
     code.memory = std::shared_ptr<void>(nullptr, [tracker, this](void*) {
@@ -62,7 +88,7 @@ class Jit {
     });
     check(linker_->addObjectFile(tracker, checked(orc::SimpleCompiler(target)(module))));
     for (size_t i = 0; i < names.size(); ++i)
-      code.kernels[i].function = checked(linker_->lookup(names[i])).toPtr<KernelFunction>();
+      if (!names[i].empty()) code.kernels[i].function = checked(linker_->lookup(names[i])).toPtr<KernelFunction>();
     return code;
   }
 

@@ -10,7 +10,7 @@ namespace shapefuzz::compiler::cpu {
 Isa host_isa();
 
 struct NativeCode {
-  std::vector<CompiledKernel> kernels;  ///< One for each Kernel step, in order.
+  std::vector<CompiledKernel> kernels;  ///< One for each step, though only those of kernels are filled.
   std::shared_ptr<void> memory;         ///< Holds the code.
 };
 

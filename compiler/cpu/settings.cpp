@@ -29,6 +29,7 @@ Settings Settings::from(const Options& options) {
   for (const auto& [key, value] : options) {
     if (key == "threads") settings.threads = integer_option(key, value, {1, 1024});
     if (key == "llvm_level") settings.llvm_level = integer_option(key, value, {0, 3});
+    if (key == "rewrites") settings.pipeline.rewrite_limit = integer_option(key, value, {0, INT32_MAX});
     if (key == "isa") settings.isa = isa_option(value);
     if (key == "skip" && value == "all") {
       for (const std::string_view pass : pass_names()) settings.pipeline.skipped_passes.emplace(pass);

@@ -24,6 +24,7 @@ enum class Opcode : uint8_t {
   div, rem,  ///< As in C: they round toward zero.
   max, min,  ///< NaN wins.
   bit_and, bit_or, bit_xor,
+  shift_left, shift_right,  ///< By less than the width.
   neg, abs, floor, ceil, trunc, round, sqrt,
   math,     ///< The C library's function named by `detail`.
 };

@@ -6,9 +6,10 @@ namespace shapefuzz::compiler {
 namespace {
 
 std::string_view name_of(Opcode opcode) {
-  constexpr std::array names{"index", "load", "bits", "cast",  "require", "select", "equal", "less", "at_most",
-                             "add",   "sub",  "mul",  "div",   "rem",     "max",    "min",   "and",  "or",
-                             "xor",   "neg",  "abs",  "floor", "ceil",    "trunc",  "round", "sqrt", "math"};
+  constexpr std::array names{"index",   "load",  "bits",  "cast",       "require",     "select", "equal", "less",
+                             "at_most", "add",   "sub",   "mul",        "div",         "rem",    "max",   "min",
+                             "and",     "or",    "xor",   "shift_left", "shift_right", "neg",    "abs",   "floor",
+                             "ceil",    "trunc", "round", "sqrt",       "math"};
   static_assert(names.size() == static_cast<size_t>(Opcode::math) + 1);
   return names[static_cast<size_t>(opcode)];
 }
@@ -19,6 +20,7 @@ class StepPrinter {
 
   std::string operator()(const Kernel& kernel) const {
     std::string text = kernel.in_order ? "kernel in order" : "kernel";
+    if (kernel.streams) text += " streaming";
     for (int loop = 0; loop < kernel.loops(); ++loop)
       text += fmt::format("{} {}{}i{} < {}", loop == 0 ? "" : ",", loop == kernel.vector_loop ? "vector " : "",
                           loop < kernel.parallel_loops ? "" : "reduce ", loop, str(kernel.extents[loop]));
@@ -32,7 +34,29 @@ class StepPrinter {
     return fmt::format("b{}, {} = compact {}", step.coordinates, name(step.count), (*this)(step.mask));
   }
   std::string operator()(const MatrixProduct& step) const {
-    return fmt::format("b{} = gemm {}, {}", step.result, (*this)(step.left), (*this)(step.right));
+    return fmt::format("b{} = gemm {}, {}", step.result.buffer, (*this)(step.left), (*this)(step.right));
+  }
+  std::string operator()(const Sort& step) const {
+    return fmt::format("b{} = sort {}{}", step.order, (*this)(step.keys), step.descending ? " descending" : "");
+  }
+  std::string operator()(const Tiles& step) const {
+    std::string text = fmt::format("tiles of the next {} over", step.members);
+    for (const Expr& extent : step.extents) text += fmt::format(" ({})", str(extent));
+    for (const BufferId buffer : step.local) text += fmt::format(", local b{}", buffer);
+    return text;
+  }
+  std::string operator()(const Alias& step) const {
+    std::string text = "alias";
+    for (const auto& [target, source] : step.moves)
+      text += fmt::format("\n  {} = {}", (*this)(target), (*this)(source));
+    return text;
+  }
+  std::string operator()(const Assign& step) const {
+    return fmt::format("{} = {}", name(step.symbol), str(step.value));
+  }
+  std::string operator()(const Label& step) const { return fmt::format("label {}", step.id); }
+  std::string operator()(const Jump& step) const {
+    return fmt::format("jump to {}{}", step.label, step.stay == 0 ? "" : " unless 0 < " + str(step.stay));
   }
   std::string operator()(const ReadScalar& step) const {
     return fmt::format("{} = b{}[0]", name(step.symbol), step.buffer);
@@ -51,8 +75,8 @@ class StepPrinter {
 
  private:
   std::string name(ValueId id) const {
-    return index_of(id) < graph_->values.size() ? (*graph_)[id].name
-                                                : fmt::format("stride{}", index_of(id) - graph_->values.size());
+    const bool named = index_of(id) < graph_->values.size() && !(*graph_)[id].name.empty();
+    return named ? (*graph_)[id].name : fmt::format("_{}", index_of(id));
   }
 
   std::string str(const Expr& expr) const {

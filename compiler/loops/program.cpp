@@ -2,11 +2,37 @@
 
 namespace shapefuzz::compiler {
 
+std::optional<ValueId> Program::own_symbol(const Expr& expr) const {
+  const std::optional<ValueId> symbol = expr.as_symbol();
+  return symbol && index_of(*symbol) >= first_own_symbol ? symbol : std::nullopt;
+}
+
+bool Program::may_overlap(BufferId a, BufferId b) const {
+  return buffers[a].memory == buffers[b].memory || buffers[a].memory == any_memory || buffers[b].memory == any_memory;
+}
+
+std::vector<bool> Program::escaping_buffers() const {
+  std::vector<bool> escapes(buffers.size());
+  for (const auto* ends : {&inputs, &outputs})
+    for (const auto& end : *ends)
+      if (const auto* placement = std::get_if<Placement>(&end)) escapes[placement->buffer] = true;
+  for (const Step& step : steps)
+    if (const auto* alias = std::get_if<Alias>(&step))
+      for (const auto& [target, source] : alias->moves) escapes[target.buffer] = escapes[source.buffer] = true;
+  return escapes;
+}
+
+bool only_computes(const Step& step) {
+  return std::holds_alternative<Kernel>(step) || std::holds_alternative<MatrixProduct>(step) ||
+         std::holds_alternative<Sort>(step);
+}
+
 Accesses accesses(const Step& step) {
+  if (const auto* sort = std::get_if<Sort>(&step)) return {{sort->keys.buffer}, {sort->order}};
   if (const auto* compaction = std::get_if<Compaction>(&step))
     return {{compaction->mask.buffer}, {compaction->coordinates}};
   if (const auto* product = std::get_if<MatrixProduct>(&step))
-    return {{product->left.buffer, product->right.buffer}, {product->result}};
+    return {{product->left.buffer, product->right.buffer}, {product->result.buffer}};
   if (const auto* read = std::get_if<ReadScalar>(&step)) return {{read->buffer}, {}};
   Accesses found;
   if (const auto* kernel = std::get_if<Kernel>(&step)) {

@@ -9,10 +9,13 @@
 
 namespace shapefuzz::compiler {
 
+/// The `memory` of a buffer that stands for others, which only the running program knows.
+inline constexpr BufferId any_memory = -1;
+
 struct Buffer {
   DType dtype;
-  Expr count;       ///< Of a buffer that the program allocates, which it does on first use.
-  BufferId memory;  ///< Equal among buffers that may overlap, which only inputs do.
+  Expr count;       ///< The program allocates a buffer on first use, unless it is an input or an alias.
+  BufferId memory;  ///< Equal among buffers that may overlap.
 };
 
 /// Where the elements of a tensor lie in a buffer.
@@ -27,7 +30,7 @@ struct Store {
   BufferId buffer;
   Affine address;
   Ref value;
-  std::optional<Opcode> combine{};  ///< In a reduction: `add`, `max` or `min`.
+  std::optional<Opcode> combine{};  ///< In a reduction: `add`, `mul`, `max` or `min`.
 };
 
 /// A loop nest. Each iteration runs the whole body and then its stores.
@@ -38,6 +41,8 @@ struct Kernel {
   std::vector<Store> stores{};
   std::optional<int> vector_loop{};
   bool in_order = false;  ///< An iteration may read what an earlier one stored, so none can run beside another.
+  bool streams = false;   ///< The vector loop runs inside the reduced ones, and the totals are kept in memory.
+  int tiled_loops = 0;    ///< The first loops, which it shares with the other members of its Tiles.
 
   int loops() const { return static_cast<int>(extents.size()); }
   bool reduces() const { return stores.front().combine.has_value(); }
@@ -50,11 +55,50 @@ struct Compaction {
   ValueId count;
 };
 
-/// Products of f32 matrices. The operands have the same batch axes, and unit stride along one of their last two.
+/// For each row of the contiguous `keys`, which are f64 or i64, the positions in stable order. NaN is the greatest.
+struct Sort {
+  Placement keys;
+  BufferId order;
+  bool descending;
+};
+
+/// Products of f32 matrices. All three have the same batch axes, and unit stride along one of their last two.
 struct MatrixProduct {
   Placement left;
   Placement right;
-  BufferId result;
+  Placement result;
+};
+
+/// The next `members` steps, kernels and products whose first loops are `extents`, run one tile of those loops at a
+/// time, so that what they pass on stays in the cache.
+struct Tiles {
+  Dims extents;
+  int members;
+  std::vector<BufferId> local;  ///< Nothing else uses these, so only one tile of each ever exists.
+};
+
+/// All at once, makes each target buffer stand for its source's elements, and binds the symbols among its strides.
+struct Alias {
+  struct Move {
+    Placement target;
+    Placement source;
+  };
+  std::vector<Move> moves;
+};
+
+struct Assign {
+  ValueId symbol;
+  Expr value;
+};
+
+struct Label {
+  int id;
+};
+
+/// Goes on at a label unless `stay` is positive.
+struct Jump {
+  int label;
+  Expr stay{};
 };
 
 /// Binds a symbol to the 64 bits at the start of a buffer.
@@ -72,7 +116,8 @@ struct Release {
   BufferId buffer;
 };
 
-using Step = std::variant<Kernel, Compaction, MatrixProduct, ReadScalar, Check, Release>;
+using Step = std::variant<Kernel, Compaction, Sort, MatrixProduct, Tiles, Alias, ReadScalar, Assign, Label, Jump, Check,
+                          Release>;
 
 /// A Python scalar is a symbol; a float's holds its bits.
 struct Scalar {
@@ -82,11 +127,19 @@ struct Scalar {
 
 struct Program {
   std::vector<Buffer> buffers;
-  size_t first_stride = 0;  ///< The symbols are the graph's values and then, from here on, strides of inputs.
+  size_t first_own_symbol = 0;  ///< The symbols are the graph's values and then, from here on, the program's own.
   size_t symbol_count = 0;
+  int label_count = 0;
   std::vector<std::variant<Placement, Scalar>> inputs;
   std::vector<Step> steps;
   std::vector<std::variant<Placement, Scalar>> outputs;
+
+  ValueId add_symbol() { return static_cast<ValueId>(symbol_count++); }
+  /// Of an expression that is one of the program's own symbols, and so waits to be bound.
+  std::optional<ValueId> own_symbol(const Expr& expr) const;
+  bool may_overlap(BufferId a, BufferId b) const;
+  /// For each buffer, whether the caller or an alias can reach it.
+  std::vector<bool> escaping_buffers() const;
 };
 
 struct Accesses {
@@ -95,6 +148,9 @@ struct Accesses {
 };
 
 Accesses accesses(const Step& step);
+
+/// Whether a step only computes elements. Any other may bind or check a size, or decide what runs.
+bool only_computes(const Step& step);
 
 /// Rebuilds a kernel with loop `i` replaced by `loops[i]`, and without the instructions that no store needs.
 void rewrite_loops(Kernel& kernel, const Index& loops = {});

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "compiler/lower/lowering.h"
 
 namespace shapefuzz::compiler {
@@ -32,7 +34,7 @@ void one_hot(Lowering& op) {
     const Tensor classes = op.map(DType::i64, largest->dims, {largest}, [](Body& b, auto x) {
       return b.apply(Opcode::max, b.apply(Opcode::add, x[0], b.index({1})), b.index({1}));
     });
-    op.emit(ReadScalar{placement_of(op.materialize(classes)).buffer, op.node().sizes[0]});
+    op.read_scalar(classes, op.node().sizes[0]);
   }
   const auto element = [labels, classes = op.result_dims().back()](Body& b, const Index& index) {
     const Ref label = labels->element(b, {index.begin(), index.end() - 1});
@@ -97,18 +99,50 @@ Tensor gathered(Lowering& op, const Tensor& source) {
   return generate(source->dtype, indices->dims, element, source->cost + indices->cost + 4);
 }
 
-template <bool adds>
-void scatter(Lowering& op) {
-  const Tensor result = op.copy(op.tensor(0));
-  const Tensor named = gathered(op, result);
-  const auto element = [named, source = op.converted(3)](Body& b, const Index& index) {
+/// Stores `source` into the elements of `into` that the node's index names, or combines it with them.
+void scatter_into(Lowering& op, const Tensor& into, const Tensor& source, std::optional<Opcode> combine) {
+  const Tensor named = gathered(op, into);
+  const auto element = [=](Body& b, const Index& index) {
     Index own = index;
     own.resize(source->rank());
     const Ref value = source->element(b, own);
-    return adds ? b.apply(Opcode::add, named->element(b, index), value) : value;
+    return combine ? b.apply(*combine, named->element(b, index), value) : value;
   };
-  op.assign(named, generate(named->dtype, named->dims, element), adds);
-  op.result(result);
+  op.assign(named, generate(named->dtype, named->dims, element), combine.has_value());
+}
+
+Tensor scattered(Lowering& op, const Tensor& base, const Tensor& source, std::optional<Opcode> combine) {
+  Tensor result = op.copy(base);
+  scatter_into(op, result, source, combine);
+  return result;
+}
+
+Tensor constant(double value, DType dtype) {
+  return generate(dtype, {}, [=](Body& b, const Index&) { return b.constant(value, register_type(dtype)); }, 0);
+}
+
+void scatter_reduce(Lowering& op) {
+  static const std::map<std::string_view, Opcode> combines{
+      {"sum", Opcode::add}, {"mean", Opcode::add}, {"prod", Opcode::mul}, {"amax", Opcode::max}, {"amin", Opcode::min}};
+  const Opcode combine = combines.at(op.text(4));
+  const bool include_self = op.flag(5);
+  const DType dtype = op.dtype(0);
+  const Tensor source = op.converted(3);
+  const Tensor result = op.copy(op.tensor(0));
+  // An extreme can start from any of its own terms.
+  const bool is_extreme = combine == Opcode::max || combine == Opcode::min;
+  if (!include_self)
+    scatter_into(op, result, is_extreme ? source : constant(combine == Opcode::mul ? 1 : 0, dtype), {});
+  scatter_into(op, result, source, combine);
+  if (op.text(4) != "mean") {
+    op.result(result);
+    return;
+  }
+  const Tensor one = constant(1, dtype);
+  const Tensor counts = scattered(op, broadcast(constant(include_self ? 1 : 0, dtype), result->dims), one, Opcode::add);
+  op.result(op.map(dtype, result->dims, {result, op.map(Opcode::max, counts, one)}, [dtype](Body& b, auto x) {
+    return is_float(dtype) ? b.apply(Opcode::div, x[0], x[1]) : floor_divide(b, x[0], x[1]);
+  }));
 }
 
 void index_select(Lowering& op) {
@@ -136,8 +170,9 @@ void add_indexing(Lowerings& table) {
   table.add("mask_put", mask_put);
   table.add("index_select", index_select);
   table.add("gather", [](Lowering& op) { op.result(gathered(op, op.tensor(0))); });
-  table.add("scatter", scatter<false>);
-  table.add("scatter_add", scatter<true>);
+  table.add("scatter", [](Lowering& op) { op.result(scattered(op, op.tensor(0), op.converted(3), {})); });
+  table.add("scatter_add", [](Lowering& op) { op.result(scattered(op, op.tensor(0), op.converted(3), Opcode::add)); });
+  table.add("scatter_reduce", scatter_reduce);
 }
 
 }  // namespace shapefuzz::compiler

@@ -18,6 +18,16 @@ bool blas_can_read(const Tensor& matrices) {
   return lines_along(-1, -2) || lines_along(-2, -1);
 }
 
+/// Batch axes of size 1 go, as they do among the loops of a kernel.
+Placement squeezed(Placement matrices) {
+  for (auto axis = std::ssize(matrices.dims) - 2; axis-- > 0;) {
+    if (matrices.dims[axis] != 1) continue;
+    matrices.dims.erase(matrices.dims.begin() + axis);
+    matrices.strides.erase(matrices.strides.begin() + axis);
+  }
+  return matrices;
+}
+
 Placement blas_operand(Lowering& op, const Tensor& matrices, const Dims& batch) {
   const Tensor single = op.materialize(op.cast(matrices, DType::f32));
   const Tensor readable = blas_can_read(single) ? single : op.copy(single);
@@ -25,7 +35,7 @@ Placement blas_operand(Lowering& op, const Tensor& matrices, const Dims& batch) 
   // Broadcasting zeroes the stride of every axis of size 1, but BLAS reads those of the last two.
   const Dims strides = placement_of(readable).strides;
   std::copy(strides.end() - 2, strides.end(), placement.strides.end() - 2);
-  return placement;
+  return squeezed(std::move(placement));
 }
 
 void matmul(Lowering& op) {
@@ -42,8 +52,9 @@ void matmul(Lowering& op) {
   Tensor products;
   if (register_type(left->dtype) == DType::f32) {
     products = op.allocate(DType::f32, op.result_dims());
-    op.emit(
-        MatrixProduct{blas_operand(op, left, batch), blas_operand(op, right, batch), placement_of(products).buffer});
+    const Dims dims = with(batch, {rows, columns});
+    const Placement result{placement_of(products).buffer, dims, row_major_strides(dims)};
+    op.emit(MatrixProduct{blas_operand(op, left, batch), blas_operand(op, right, batch), squeezed(result)});
   } else {
     Dims spread = right->dims;
     spread.insert(spread.end() - 2, 1);

@@ -8,7 +8,7 @@ namespace shapefuzz::compiler {
 Program lower(const Graph& graph, bool fuse);
 
 bool has_lowering(const OpRecord& op);
-/// By a lowering of its own, or through its expansion.
-bool can_lower(const Node& node);
+/// These ops read where their operand lies, so it has to lie where PyTorch would have it.
+bool reads_layout(const Node& node);
 
 }  // namespace shapefuzz::compiler

@@ -30,6 +30,9 @@ class Lowering : public NodeView, public Emitter {
   std::vector<Tensor> results_;
 };
 
+/// Python's `//`.
+Ref floor_divide(Body& b, Ref x, Ref y);
+
 using Lowerings = OpTable<std::function<void(Lowering&)>>;
 
 void add_pointwise(Lowerings& table);

@@ -90,16 +90,14 @@ Ref remainder(Body& b, Ref x, Ref y) {
   return b.select(overshot(b, rest, y), b.apply(Opcode::add, rest, y), rest);
 }
 
-Ref floor_divide(Body& b, Ref x, Ref y) {
-  const Ref divisor = safe_divisor(b, y);
-  const Ref rest = b.apply(Opcode::rem, x, divisor);
-  const Ref excess = b.cast(overshot(b, rest, y), b.type(x));
-  if (!is_float(b.type(x)))
-    return b.select(is_minus_one(b, y), b.apply(Opcode::neg, x),
-                    b.apply(Opcode::sub, b.apply(Opcode::div, x, divisor), excess));
-  // floor(x / y) would be one too high wherever the quotient rounds up to an integer.
-  const Ref whole = b.apply(Opcode::round, b.apply(Opcode::div, b.apply(Opcode::sub, x, rest), y));
-  return b.select(is_zero(b, y), b.apply(Opcode::div, x, y), b.apply(Opcode::sub, whole, excess));
+/// A count that is negative or past the width shifts every bit out.
+Lower shift(Opcode direction) {
+  return binary([direction](Body& b, Ref x, Ref count) {
+    const Ref last = b.constant_like((info(b.type(x)).bytes * 8) - 1, x);
+    const Ref too_far = b.apply(Opcode::bit_or, is_negative(b, count), b.apply(Opcode::less, last, count));
+    const Ref shifted = b.apply(direction, x, b.select(too_far, last, count));
+    return b.select(too_far, b.apply(direction, shifted, b.constant_like(1, x)), shifted);
+  });
 }
 
 /// By squaring, once for each bit that the exponent can have.
@@ -153,6 +151,18 @@ Lower copy_of(int param) {
 
 }  // namespace
 
+Ref floor_divide(Body& b, Ref x, Ref y) {
+  const Ref divisor = safe_divisor(b, y);
+  const Ref rest = b.apply(Opcode::rem, x, divisor);
+  const Ref excess = b.cast(overshot(b, rest, y), b.type(x));
+  if (!is_float(b.type(x)))
+    return b.select(is_minus_one(b, y), b.apply(Opcode::neg, x),
+                    b.apply(Opcode::sub, b.apply(Opcode::div, x, divisor), excess));
+  // floor(x / y) would be one too high wherever the quotient rounds up to an integer.
+  const Ref whole = b.apply(Opcode::round, b.apply(Opcode::div, b.apply(Opcode::sub, x, rest), y));
+  return b.select(is_zero(b, y), b.apply(Opcode::div, x, y), b.apply(Opcode::sub, whole, excess));
+}
+
 void add_pointwise(Lowerings& table) {
   table.add("neg", unary(Opcode::neg));
   table.add("abs", unary(Opcode::abs));
@@ -192,6 +202,8 @@ void add_pointwise(Lowerings& table) {
   table.add("bitwise_and", binary(Opcode::bit_and));
   table.add("bitwise_or", binary(Opcode::bit_or));
   table.add("bitwise_xor", binary(Opcode::bit_xor));
+  table.add("bitwise_left_shift", shift(Opcode::shift_left));
+  table.add("bitwise_right_shift", shift(Opcode::shift_right));
   table.add("logical_and", logical(Opcode::bit_and));
   table.add("logical_or", logical(Opcode::bit_or));
   table.add("eq", binary(Opcode::equal));

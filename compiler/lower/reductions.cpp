@@ -86,11 +86,55 @@ void log_softmax(Lowering& op) {
   op.result(op.cast(op.map(Opcode::sub, x, apply_math(op, "log", total)), op.node().compute_dtype));
 }
 
+/// Each element is combined with the one before it, in order.
+Lower scan(Opcode combine) {
+  return [combine](Lowering& op) {
+    const Tensor totals = op.copy(widened(op));
+    if (totals->rank() > 0) {
+      Placement window = placement_of(totals);
+      const int axis = op.axis(1);
+      window.dims[axis] = max(window.dims[axis] - 1, 0);
+      const Tensor earlier = placed(totals->dtype, window);
+      window.offset = window.strides[axis];
+      const Tensor later = placed(totals->dtype, window);
+      op.assign(later, op.map(combine, earlier, later), true);
+    }
+    op.result(op.cast(totals, op.node().compute_dtype));
+  };
+}
+
+void sort(Lowering& op) {
+  const Tensor x = op.reshape(op.materialize(op.tensor(0)), op.rank(0) == 0 ? Dims{1} : op.dims(0));
+  const int axis = op.axis(1);
+  const auto swapped = [&](const Tensor& tensor) {
+    Dims dims = tensor->dims;
+    std::swap(dims[axis], dims.back());
+    return reindex(tensor, dims, [axis](Index index) {
+      std::swap(index[axis], index.back());
+      return index;
+    });
+  };
+  const Tensor keys = op.copy(op.cast(swapped(x), is_float(x->dtype) ? DType::f64 : DType::i64));
+  const Tensor rows = op.allocate(DType::i64, keys->dims);
+  op.emit(Sort{placement_of(keys), placement_of(rows).buffer, op.flag(2)});
+  const Tensor order = swapped(rows);
+  const auto element = [x, order, axis](Body& b, Index index) {
+    index[axis] = Affine::computed(order->element(b, index));
+    return x->element(b, index);
+  };
+  for (const Tensor& result : {generate(x->dtype, x->dims, element, 3), order})
+    op.result(op.reshape(result, op.result_dims()));
+}
+
 }  // namespace
 
 void add_reductions(Lowerings& table) {
   table.add("sum", plain(Opcode::add));
+  table.add("prod", plain(Opcode::mul));
   table.add("mean", mean);
+  table.add("cumsum", scan(Opcode::add));
+  table.add("cumprod", scan(Opcode::mul));
+  table.add("sort", sort);
   table.add("amax", plain(Opcode::max));
   table.add("amin", plain(Opcode::min));
   table.add("argmax", extreme(Opcode::max, false));

@@ -137,6 +137,18 @@ Tensor Emitter::allocate(DType dtype, const Dims& dims) {
   return result;
 }
 
+Placement Emitter::reserve(DType dtype, const Dims& dims, bool contiguous) {
+  Placement placement = placement_of(allocate(dtype, dims));
+  if (!contiguous)
+    for (Expr& stride : placement.strides) stride = Expr::symbol(program_->add_symbol(), Range::at_least(0));
+  return placement;
+}
+
+void Emitter::read_scalar(const Tensor& tensor, ValueId symbol) {
+  const Tensor first = reindex(tensor, {}, [rank = tensor->rank()](const Index&) { return Index(rank); });
+  emit(ReadScalar{placement_of(copy(cast(first, is_float(first->dtype) ? DType::f64 : DType::i64))).buffer, symbol});
+}
+
 Tensor Emitter::map(DType dtype, const Dims& dims, std::vector<Tensor> operands, Function function, int cost) {
   for (Tensor& operand : operands) {
     const bool repeated = product(operand->dims) != product(dims);
@@ -212,12 +224,12 @@ bool Emitter::interferes(const Tensor& tensor, const Tensor& destination, bool a
   Index index;
   add_loops(scratch, index, tensor->dims, [](size_t) { return true; });
   tensor->element(scratch.body, index);
-  const BufferId memory = program_->buffers[placement_of(destination).buffer].memory;
+  const BufferId written = placement_of(destination).buffer;
   Body other;
   const std::optional<Instruction> in_step =
       allow_in_step ? std::optional(load_of(destination, other, index)) : std::nullopt;
   return std::ranges::any_of(scratch.body, [&](const Instruction& instruction) {
-    return instruction.opcode == Opcode::load && program_->buffers[instruction.buffer].memory == memory &&
+    return instruction.opcode == Opcode::load && program_->may_overlap(instruction.buffer, written) &&
            instruction != in_step;
   });
 }

@@ -56,6 +56,10 @@ class Emitter {
   Program& program() const { return *program_; }
   void emit(Step step) { program_->steps.push_back(std::move(step)); }
   Tensor allocate(DType dtype, const Dims& dims);
+  /// A buffer that is filled from outside, by the caller or an Alias. Unless `contiguous`, its strides are new symbols.
+  Placement reserve(DType dtype, const Dims& dims, bool contiguous);
+  /// Binds `symbol` to the first element, as an i64 or the bits of an f64.
+  void read_scalar(const Tensor& tensor, ValueId symbol);
 
   /// Applies `function` to the elements of `operands`, broadcast to `dims`.
   Tensor map(DType dtype, const Dims& dims, std::vector<Tensor> operands, Function function, int cost = 1);

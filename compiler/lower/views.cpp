@@ -64,17 +64,23 @@ void diagonal(Lowering& op) {
   });
 }
 
-/// Only the operand's own elements are sure to be in memory, and where PyTorch has them.
 void as_strided(Lowering& op) {
-  const Dims strides = op.sizes(2);
-  if (op.has(3) || !op.value(0).contiguous) throw Unsupported("as_strided needs a contiguous operand and no offset");
-  Expr end = 1;
-  for (size_t axis = 0; axis < strides.size(); ++axis) end = end + ((op.result_dims()[axis] - 1) * strides[axis]);
-  op.emit(Check{{Requirement::Relation::at_most, end * min(product(op.result_dims()), 1), product(op.dims(0)),
-                 "the view must stay within its operand"},
+  const Placement source = placement_of(op.tensor(0));
+  const Placement view{source.buffer, op.result_dims(), op.sizes(2), op.has(3) ? op.size(3) : source.offset};
+  Expr end = view.offset + 1;
+  for (size_t axis = 0; axis < view.dims.size(); ++axis) end = end + ((view.dims[axis] - 1) * view.strides[axis]);
+  op.emit(Check{{Requirement::Relation::at_most, end * min(product(view.dims), 1),
+                 op.program().buffers[view.buffer].count, "the view must stay within its storage"},
                 op.node().name()});
-  const Placement memory = placement_of(op.contiguous(op.tensor(0)));
-  op.result(placed(op.dtype(0), {memory.buffer, op.result_dims(), strides, memory.offset}));
+  op.result(placed(op.dtype(0), view));
+}
+
+void view_dtype(Lowering& op) {
+  const Placement bytes = placement_of(op.copy(op.tensor(0)));
+  const Placement view = op.reserve(op.dtype(1), op.result_dims(), true);
+  op.program().buffers[view.buffer].memory = bytes.buffer;
+  op.emit(Alias{{{view, bytes}}});
+  op.result(placed(op.dtype(1), view));
 }
 
 }  // namespace
@@ -90,6 +96,7 @@ void add_views(Lowerings& table) {
   table.add("unfold", unfold);
   table.add("diagonal", diagonal);
   table.add("as_strided", as_strided);
+  table.add("view_dtype", view_dtype);
 }
 
 }  // namespace shapefuzz::compiler

@@ -34,7 +34,7 @@ Dependence dependence(const Program& program, const Kernel& earlier, const Kerne
   const std::vector<Access> later_accesses = accesses_of(later);
   for (const Access& a : accesses_of(earlier)) {
     for (const Access& b : later_accesses) {
-      if ((!a.writes && !b.writes) || program.buffers[a.buffer].memory != program.buffers[b.buffer].memory) continue;
+      if ((!a.writes && !b.writes) || !program.may_overlap(a.buffer, b.buffer)) continue;
       if (a.buffer != b.buffer || *a.address != *b.address || a.address->is_indirect()) return Dependence::any;
       found = Dependence::in_step;
     }
@@ -82,11 +82,12 @@ Kernel* find_partner(const Program& program, std::vector<Step>& earlier_steps, c
 
 }  // namespace
 
-void fuse_kernels(Program& program) {
+void fuse_kernels(Program& program, Rewrites& rewrites) {
   std::vector<Step> steps;
   for (Step& step : program.steps) {
     const auto* kernel = std::get_if<Kernel>(&step);
-    if (Kernel* partner = kernel != nullptr ? find_partner(program, steps, *kernel) : nullptr)
+    Kernel* partner = kernel != nullptr ? find_partner(program, steps, *kernel) : nullptr;
+    if (partner != nullptr && rewrites.allow("merge"))
       merge(*partner, *kernel);
     else
       steps.push_back(std::move(step));

@@ -2,22 +2,30 @@
 #pragma once
 
 #include "compiler/loops/program.h"
+#include "compiler/rewrites.h"
 
 namespace shapefuzz::compiler {
 
+/// Moves each check up to where its sizes are known, out of the way of fusion, and drops those that repeat.
+void hoist_checks(Program& program, Rewrites& rewrites);
+
 /// Merges kernels that run over the same loops, passing values in registers instead of through memory.
-void fuse_kernels(Program& program);
+void fuse_kernels(Program& program, Rewrites& rewrites);
 
 /// Removes the stores that nothing reads.
-void remove_dead_stores(Program& program);
+void remove_dead_stores(Program& program, Rewrites& rewrites);
+
+/// Groups the kernels and products that pass rows to each other into Tiles: a norm's or a softmax's stages, a product
+/// and its epilogue, or all of attention, whose scores then never exist as a whole.
+void fuse_rows(Program& program, Rewrites& rewrites);
 
 /// Merges neighboring loops that every address walks as one.
-void collapse_loops(Program& program);
+void collapse_loops(Program& program, Rewrites& rewrites);
 
 /// Picks the loop of each kernel that runs in vector lanes.
-void choose_vector_loops(Program& program);
+void choose_vector_loops(Program& program, Rewrites& rewrites);
 
 /// Frees each buffer after its last use.
-void release_buffers(Program& program);
+void release_buffers(Program& program, Rewrites& rewrites);
 
 }  // namespace shapefuzz::compiler

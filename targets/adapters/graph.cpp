@@ -1,5 +1,4 @@
 // The targets that take the graph itself: `cpu`, `exec:COMMAND` and `reference`.
-#include "compiler/lower/lower.h"
 #include "ir/error.h"
 #include "targets/adapters/adapters.h"
 
@@ -15,7 +14,7 @@ class Cpu final : public Target {
   bool has_baseline() const override { return true; }
   Appetite appetite() const override {
     // Our own passes are the same at each of LLVM's levels, and level 0 checks over twice as many cases.
-    return {.takes = compiler::can_lower,
+    return {.gradient_share = 0.1,
             .options = {{"isa", {"", "", "", "avx2"}}, {"threads", {"", "2"}}, {"llvm_level", {"", "0", "0", "0"}}}};
   }
 
@@ -56,7 +55,7 @@ class Reference final : public Target {
 }  // namespace
 
 bool is_cpu_option(std::string_view key) {
-  return key == "threads" || key == "isa" || key == "llvm_level" || key == "skip";
+  return key == "threads" || key == "isa" || key == "llvm_level" || key == "skip" || key == "rewrites";
 }
 
 std::unique_ptr<Target> make_graph_target(const TargetSpec& spec) {

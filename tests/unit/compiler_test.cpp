@@ -29,10 +29,12 @@ int64_t kernels_in(const std::string& body) {
                                [](const Step& step) { return std::holds_alternative<Kernel>(step); });
 }
 
-TEST_CASE("every op has an evaluator or an expansion") {
+TEST_CASE("every op has an expansion, or else an evaluator and a lowering") {
   for (const OpRecord& op : all_ops()) {
     INFO(op.name);
-    CHECK((reference::has_evaluator(op) || op.composite || op.infer == nullptr));
+    if (op.composite || op.infer == nullptr) continue;
+    CHECK(reference::has_evaluator(op));
+    CHECK(has_lowering(op));
   }
 }
 
@@ -40,7 +42,7 @@ TEST_CASE("generated graphs match the reference under every setting") {
   std::vector<Options> settings{{}, {{"isa", "avx2"}}, {{"llvm_level", "0"}}, {{"threads", "2"}}, {{"skip", "all"}}};
   for (const std::string_view pass : pass_names()) settings.push_back({{"skip", std::string(pass)}});
   for (uint64_t index = 0; index < 480; ++index) {
-    const Case test = generated(index, index % 10 == 0 ? 40 : 10, {.takes = can_lower});
+    const Case test = generated(index, index % 10 == 0 ? 40 : 10);
     INFO("case ", index, "\n", print_graph(test.graph));
     REQUIRE(disagreement(test, settings[index % settings.size()]) == "");
   }
@@ -79,6 +81,118 @@ TEST_CASE("large loops give the same results on several threads") {
       "size n\ninput x: f32[n, 37]\nr = arange(n, f32)\nc = unsqueeze(r, 1)\na = add(x, c)\n"
       "b = sum(a, 1)\nreturn a, b\ncall n=3001\nx = 1\ncall n=0\nx = 1");
   CHECK(disagreement(test, {{"threads", "3"}}) == "");
+}
+
+const std::string attention = R"(size n
+input q: f32[2, 3, n, 8]
+input k: f32[2, 3, n, 8]
+input v: f32[2, 3, n, 8] strided
+input scale: f32[3, 1, 1]
+t = transpose(k, 2, 3)
+raw = matmul(q, t)
+scores = mul(raw, scale)
+weights = softmax(scores, -1)
+y = matmul(weights, v)
+return y
+)";
+
+TEST_CASE("attention keeps only a tile of its scores") {
+  const Program program = plan(parse(attention).graph, {});
+  const auto is_tiles = [](const Step& step) { return std::holds_alternative<Tiles>(step); };
+  REQUIRE(std::ranges::count_if(program.steps, is_tiles) == 1);
+  const auto& tiles = std::get<Tiles>(*std::ranges::find_if(program.steps, is_tiles));
+  const Expr n = tiles.extents.back();
+  for (BufferId buffer = 0; buffer < std::ssize(program.buffers); ++buffer)
+    if (program.buffers[buffer].count == n * n * 6) CHECK(std::ranges::count(tiles.local, buffer) == 1);
+}
+
+/// Small integers that differ from place to place, so that a tile in the wrong one shows.
+Case with_varied_data(Case test) {
+  for (const Call& call : test.calls)
+    for (const Datum& datum : call) {
+      const auto& tensor = std::get<HostTensor>(datum);
+      tensor.layout.for_each_position([&](int64_t position) { tensor.store(position, (position * position % 7) - 3); });
+    }
+  return test;
+}
+
+TEST_CASE("tiles cover every row once, on any number of threads") {
+  const std::string norm =
+      "size b\nsize n\ninput x: f32[b, n, 40]\ninput w: f32[40, 40]\np = matmul(x, w)\n"
+      "y = layer_norm(p, [40])\nc = sum(y, [0, 1])\nreturn y, c\n";
+  const Case norms = with_varied_data(parse(norm + "call b=3 n=401\nx = 0\nw = 0\ncall b=131 n=5\nx = 0\nw = 0"));
+  const Case heads = with_varied_data(parse(attention + "call n=45\nq = 0\nk = 0\nv = 0\nscale = 0"));
+  for (const char* threads : {"1", "2", "3"})
+    for (const Case* test : {&norms, &heads}) CHECK(disagreement(*test, {{"threads", threads}}) == "");
+}
+
+TEST_CASE("branches and loops keep Python's aliasing") {
+  const Case test = parse(R"(size n
+input x: f32[n]
+input go: bool
+a = neg(x)
+y = if(go) {
+  yield x
+} else {
+  b = exp(a)
+  yield b
+}
+p, q = loop(n, [y, a]) as i, u, v {
+  w = add(u, i)
+  add_(v, 1)
+  yield v, w
+}
+c = mul(a, 2)
+return y, p, q, c
+call n=3
+x = [1, 2, 3]
+go = true
+call n=2
+x = [1, 2]
+go = false
+call n=0
+x = []
+go = true)");
+  CHECK(disagreement(test) == "");
+  CHECK(disagreement(test, {{"skip", "all"}}) == "");
+}
+
+TEST_CASE("each rule fires where it holds, and only there") {
+  const auto rule_for = [](const std::string& nodes) {
+    const Case test = parse("input x: f32[2]\ninput i: i64[1]\n" + nodes + "\nreturn v\ncall\nx = [-0.0, 3.3]\ni = 7");
+    CHECK(disagreement(test) == "");
+    std::string fired;
+    plan(test.graph, {.on_rewrite = [&](std::string_view pass, std::string_view rule) {
+           if (pass == "simplify" || pass == "common-nodes") fired += rule;
+         }});
+    return fired;
+  };
+  CHECK(rule_for("v = add(i, 0)") == "add-zero");
+  CHECK(rule_for("v = add(x, 0)") == "");
+  CHECK(rule_for("v = mul(x, 1)") == "times-one");
+  CHECK(rule_for("v = mul(i, 1.0)") == "");
+  CHECK(rule_for("v = pow(x, 3)") == "cube");
+  CHECK(rule_for("v = div(x, 4)") == "exact-reciprocal");
+  CHECK(rule_for("v = div(x, 3)") == "");
+  CHECK(rule_for("a = neg(x)\nv = neg(a)") == "double-negation");
+  CHECK(rule_for("a = neg(x)\nadd_(x, 1)\nv = neg(a)") == "");
+  CHECK(rule_for("a = to(x, f64)\nv = to(a, f32)") == "cast-back");
+  CHECK(rule_for("a = to(x, f16)\nv = to(a, f32)") == "");
+  CHECK(rule_for("a = full([2], 3)\nv = sub(a, 5)") == "fold-sub");
+  CHECK(rule_for("v = amax(i, 0)") == "max-of-one");
+  CHECK(rule_for("v = amax(x, 0)") == "");
+  CHECK(rule_for("a = sin(x)\nb = sin(x)\nv = mul(a, b)") == "sin");
+  CHECK(rule_for("a = sin(x)\nneg_(x)\nb = sin(x)\nv = mul(a, b)") == "");
+}
+
+TEST_CASE("rewrites past a limit are left out, and the program stays right") {
+  const Case test = with_varied_data(parse(attention + "call n=5\nq = 0\nk = 0\nv = 0\nscale = 0"));
+  for (int limit = 0; limit < 16; ++limit) {
+    int made = 0;
+    plan(test.graph, {.rewrite_limit = limit, .on_rewrite = [&](auto /*pass*/, auto /*rule*/) { ++made; }});
+    CHECK(made == limit);
+    CHECK(disagreement(test, {{"rewrites", std::to_string(limit)}, {"llvm_level", "0"}}) == "");
+  }
 }
 
 TEST_CASE("bad indices and broken requirements are errors, not stray accesses") {
