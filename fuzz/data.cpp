@@ -9,108 +9,156 @@ namespace {
 
 Number special_value(Random& random, DType dtype) {
   const DTypeInfo& format = info(dtype);
-  if (!is_float(dtype)) return random.pick({format.range.lo, format.range.hi, format.range.hi - 1, int64_t{0}});
+  if (!is_float(dtype)) {
+    const auto [lo, hi] = format.range;
+    // The first integers that f32 and f64 cannot hold, and that i32 cannot.
+    const int64_t inexact = random.pick({(int64_t{1} << 24) + 1, (int64_t{1} << 53) + 1, int64_t{1} << 31});
+    return random.pick({lo, lo + 1, hi, hi - 1, (hi / 2) + 1, std::min(inexact, hi), std::max<int64_t>(lo, -1)});
+  }
   const double huge = std::ldexp(1.0, format.max_exponent);
   const double subnormal = std::ldexp(1.0, -1 - format.max_exponent);
-  return random.pick<double>({NAN, INFINITY, -INFINITY, 0.0, -0.0, huge, -huge, subnormal});
-}
-
-int64_t ordinary_size(Random& random, Range range) {
-  // Around the widths of vector registers, where main loops end and tails begin.
-  const int64_t size = random.chance(0.3) ? random.pick({7, 8, 9, 15, 16, 17, 31, 32, 33}) : random.between(2, 6);
-  return std::clamp(size, range.lo, range.hi);
+  return random.pick<double>({NAN, NAN, INFINITY, -INFINITY, 0.0, -0.0, huge, -huge, subnormal, 100.0, -100.0});
 }
 
 }  // namespace
 
-Distribution::Distribution(Random& random, DType dtype, std::optional<Range> allowed)
+Distribution::Distribution(Random& random, DType dtype, std::optional<Range> allowed, bool special)
     : dtype_(dtype), range_(info(dtype).range) {
   if (dtype == DType::boolean) {
     true_share_ = random.pick({0.5, 0.5, 0.5, 0.2, 0.8});
   } else if (is_float(dtype)) {
-    style_ = random.pick({Style::whole, Style::quarters, Style::bell, Style::bell, Style::positive, Style::wide});
-    special_share_ = random.chance(0.06) ? 0.15 : 0;
+    grid_ = random.pick<Grid>({
+        {{-4, 4}, 1},     // Exact, with many ties.
+        {{-12, 12}, 4},   // Exact, with halves to round.
+        {{-30, 30}, 10},  // Inexact, but often equal to a literal or a multiple of another element.
+        {{-1500, 1500}, 1000, true},
+        {{-1500, 1500}, 1000, true},
+        {{50, 4000}, 1000},
+        {{-2000, 2000}, 1000, false, true},
+    });
+    special_share_ = special ? 0.15 : 0;
   } else if (allowed) {
     range_ = *allowed;
-  } else if (random.chance(0.06)) {
+  } else if (special) {
     special_share_ = 0.3;
   } else {
-    const auto wanted = random.pick<Range>({{-4, 4}, {0, 3}, {0, 9}, {1, 5}, {-100, 200}});
+    const auto wanted = random.pick<Range>({{-4, 4}, {0, 3}, {0, 9}, {1, 5}, {-100, 200}, {-128, 255}});
     range_ = {std::max(wanted.lo, range_.lo), std::min(wanted.hi, range_.hi)};
   }
 }
 
-Number Distribution::draw(Random& random) const {
-  if (dtype_ == DType::boolean) return random.chance(true_share_);
-  if (special_share_ > 0 && random.chance(special_share_)) return special_value(random, dtype_);
-  if (!is_float(dtype_)) return special_share_ > 0 ? random.between(0, 9) : random.between(range_.lo, range_.hi);
-  // Few digits keep the text of a case short; they are still inexact in binary.
-  const auto thousandths = [&](int64_t lo, int64_t hi) { return static_cast<double>(random.between(lo, hi)) / 1000; };
-  switch (style_) {
-    case Style::whole: return static_cast<double>(random.between(-4, 4));
-    case Style::quarters: return static_cast<double>(random.between(-12, 12)) / 4;
-    case Style::bell: {
-      const int64_t first = random.between(-1500, 1500);
-      return thousandths(first - 1500, first + 1500);
-    }
-    case Style::positive: return thousandths(50, 4000);
-    case Style::wide: {
-      const double mantissa = thousandths(-2000, 2000);
-      return std::ldexp(mantissa, static_cast<int>(random.between(-6, 5)));
-    }
-  }
-  return 0.0;
+double Distribution::real(Random& random) const {
+  const auto [lo, hi] = grid_.multiples;
+  const int64_t first = random.between(lo, hi);
+  const double value = static_cast<double>(grid_.bell ? first + random.between(lo, hi) : first) / grid_.parts;
+  return grid_.scaled ? value * static_cast<double>(1 << random.below(12)) / 64 : value;
 }
 
-Arrangement Arrangement::random(Random& random, int rank) {
+HostTensor Distribution::draw(Random& random, Layout layout, bool may_be_special) const {
+  const HostTensor tensor = HostTensor::zeros(dtype_, std::move(layout));
+  const Range ordinary = special_share_ > 0 ? Range{0, 9} : range_;
+  const double special_share = may_be_special ? special_share_ : 0;
+  tensor.layout.for_each_position([&](int64_t position) {
+    if (special_share > 0 && random.chance(special_share))
+      tensor.store(position, special_value(random, dtype_));
+    else if (is_float(dtype_))
+      tensor.store(position, real(random));
+    else if (dtype_ == DType::boolean)
+      tensor.store(position, random.chance(true_share_));
+    else
+      tensor.store(position, random.between(ordinary.lo, ordinary.hi));
+  });
+  return tensor;
+}
+
+Arrangement Arrangement::random(Random& random, int rank, bool strided) {
   Arrangement arrangement;
-  if (random.chance(0.04)) arrangement.offset_ = random.between(1, 5);
-  if (rank == 0 || !random.chance(0.18)) return arrangement;
-  arrangement.order_.resize(rank);
-  std::iota(arrangement.order_.rbegin(), arrangement.order_.rend(), 0);
-  if (rank > 1 && random.chance(0.7))
-    random.shuffle(arrangement.order_);
-  else if (random.chance(0.5))
-    arrangement.step_ = 2;
-  else
-    arrangement.padding_ = random.between(1, 3);
+  if (random.chance(strided ? 0.2 : 0.04)) arrangement.offset_ = random.between(1, 5);
+  if (rank == 0 || !strided) return arrangement;
+  std::vector<int>& order = arrangement.order_;
+  order.resize(rank);
+  std::iota(order.rbegin(), order.rend(), 0);
+  if (rank > 1 && random.chance(0.75)) {
+    // Channels last, which of a matrix is the transpose.
+    std::rotate(order.begin(), order.end() - (rank > 2 ? 2 : 1), order.end() - (rank > 2 ? 1 : 0));
+    if (rank > 2 && random.chance(0.5)) random.shuffle(order);
+    if (random.chance(0.85)) return arrangement;
+  }
+  switch (random.below(5)) {
+    case 0: arrangement.repeated_ = random.below(rank); break;
+    case 1:
+    case 2: arrangement.step_ = 2; break;
+    default: arrangement.padding_ = random.between(1, 3);
+  }
   return arrangement;
 }
 
-bool Arrangement::is_contiguous() const { return order_.empty(); }
-
 Layout Arrangement::layout(const Shape& shape) const {
   Layout layout = Layout::row_major(shape);
-  layout.offset = layout.count() > 0 ? offset_ : 0;
+  layout.offset = offset_ > 0 && layout.count() > 0 ? offset_ : 0;
   int64_t stride = step_;
   for (const int axis : order_) {
-    layout.strides[axis] = stride;
-    stride = (stride * std::max<int64_t>(shape[axis], 1)) + (axis == order_.front() ? padding_ : 0);
+    layout.strides[axis] = axis == repeated_ ? 0 : stride;
+    if (axis != repeated_)
+      stride = (stride * std::max<int64_t>(shape[axis], 1)) + (axis == order_.front() ? padding_ : 0);
   }
   return layout;
 }
 
-std::vector<int64_t> size_sequence(Random& random, Range range, int calls, bool distinct) {
-  constexpr int general_calls = 2;
-  constexpr int calls_for_both_edges = 5;
-  std::vector<int64_t> sizes;
-  for (int call = 0; call < calls; ++call) {
-    int64_t size = ordinary_size(random, range);
-    while (distinct && std::ranges::count(sizes, size) != 0) ++size;
-    const bool edge = !distinct && random.chance(call < general_calls ? 0.02 : 0.12);
-    sizes.push_back(edge ? random.between(range.lo, 1) : size);
+Alias Alias::random(Random& random, ValueId host, const Dims& dims) {
+  using enum Part;
+  const Part part = random.pick({whole, transposed, all_but_first, all_but_first, all_but_last, last_row});
+  const bool fits =
+      dims.size() >= (part == transposed ? 2 : 1) && dims[0] != 1 && (part != last_row || dims[0].range().lo > 0);
+  return {host, fits ? part : whole};
+}
+
+Dims Alias::dims(Dims of_host) const {
+  switch (part) {
+    case Part::whole: break;
+    case Part::transposed: std::swap(of_host[0], of_host[1]); break;
+    case Part::all_but_first:
+    case Part::all_but_last: of_host[0] = max(of_host[0] - 1, 0); break;
+    case Part::last_row: of_host.erase(of_host.begin());
   }
-  if (!distinct) return sizes;
-  if (calls >= calls_for_both_edges) {
-    std::span later(sizes.begin() + general_calls, sizes.end());
-    later[0] = 0;
-    later[1] = 1;
-    random.shuffle(later);
-  } else if (random.chance(0.4)) {
-    sizes.back() = random.between(0, 1);
+  return of_host;
+}
+
+Layout Alias::layout(Layout of_host) const {
+  auto& [shape, strides, offset] = of_host;
+  const int64_t skipped = part == Part::last_row ? shape[0] - 1 : static_cast<int64_t>(part == Part::all_but_first);
+  const int64_t start = skipped > 0 ? offset + (skipped * strides[0]) : offset;
+  shape = evaluate(dims({shape.begin(), shape.end()}), {});
+  if (part == Part::transposed) std::swap(strides[0], strides[1]);
+  if (part == Part::last_row) strides.erase(strides.begin());
+  if (of_host.count() > 0) offset = start;
+  return of_host;
+}
+
+std::optional<Range> values_seen(const Case& test, size_t input) {
+  std::optional<Range> seen;
+  for (const Call& call : test.calls) {
+    const auto* tensor = std::get_if<HostTensor>(&call[input]);
+    if (tensor == nullptr || is_float(tensor->dtype)) return std::nullopt;
+    tensor->layout.for_each_position([&](int64_t position) {
+      const int64_t value = tensor->load(position).integer();
+      seen = seen ? Range{std::min(seen->lo, value), std::max(seen->hi, value)} : Range{value, value};
+    });
   }
-  if (random.chance(0.1)) random.shuffle(sizes);  // Now and then an edge comes first.
-  return sizes;
+  return seen;
+}
+
+bool may_overlap(const Layout& layout) {
+  std::vector<int> axes(layout.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, {}, [&](int axis) { return layout.strides[axis]; });
+  int64_t reach = 0;
+  for (const int axis : axes) {
+    if (layout.shape[axis] < 2) continue;
+    if (layout.strides[axis] <= reach) return true;
+    reach += (layout.shape[axis] - 1) * layout.strides[axis];
+  }
+  return false;
 }
 
 }  // namespace shapefuzz::fuzz

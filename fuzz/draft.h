@@ -3,6 +3,8 @@
 
 #include "fuzz/data.h"
 #include "fuzz/generator.h"
+#include "fuzz/style.h"
+#include "ir/builder.h"
 #include "ir/op.h"
 #include "reference/frame.h"
 
@@ -14,26 +16,46 @@ struct Facts {
   bool overlaps = false;          ///< Several elements may share memory.
   bool frozen = false;            ///< Of a storage: PyTorch may have aliased it, so a write would be undefined.
   bool unsaved = false;           ///< Of a storage: no backward pass needs it, so autograd allows a write.
+  bool exposed = false;           ///< It is returned even if a node reads it.
   int readers = 0;
 };
 
-/// The draft evaluates each node as it is added, on the first calls, and refuses those that cannot be judged.
+/// The draft evaluates each node as it is added, on one small call, and refuses those that cannot be judged.
 class Draft {
  public:
+  /// An empty case, whose calls are planned once its graph is finished.
   Draft(const GeneratorSettings& settings, Random& random);
+  /// Goes on from the nodes of `start`, and keeps its calls, of which it must have one that the reference can decide.
+  Draft(const GeneratorSettings& settings, Random& random, Case start);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() = default;
 
   Random& random() const { return *random_; }
+  const Style& style() const { return style_; }
+  const GeneratorSettings& settings() const { return *settings_; }
+  const Case& test() const { return test_; }
   const Graph& graph() const { return test_.graph; }
+  const std::vector<Node>& nodes() const { return graph().body.nodes; }
   const Type& type(ValueId id) const { return graph()[id].type; }
   const Facts& facts(ValueId id) const { return facts_[index_of(id)]; }
-  const GeneratorSettings& settings() const { return *settings_; }
   bool allows(std::string_view op) const;
+  bool is_differentiable() const { return differentiable_; }
+  /// Whether the next input is the first, which must have the size that takes the most varied values.
+  bool is_blank() const { return plans_calls_ && nodes().empty(); }
+  /// Builds nodes on the draft's values without adding them.
+  Builder builder(std::vector<Node>& sketched) { return {test_.graph, sketched}; }
+
+  /// How many more ops may be added.
+  int room() const { return room_; }
+  void set_room(int ops) { room_ = ops; }
 
   /// The tensors and Python scalars so far, oldest first.
   const std::vector<ValueId>& values() const { return values_; }
+  /// Makes `id` the next operand that a recipe picks, if it is of a kind that the recipe takes.
+  void focus_on(std::optional<ValueId> id) { focus_ = id; }
+  std::optional<ValueId> take_focus() { return std::exchange(focus_, std::nullopt); }
+  void expose(ValueId id) { facts_[index_of(id)].exposed = true; }
 
   /// Whether an input can have these dims, which it cannot if they depend on data or are too large.
   bool can_supply(const Dims& dims) const;
@@ -41,43 +63,60 @@ class Draft {
   ValueId add_input(DType dtype, const Dims& dims, std::optional<Range> values = {});
   /// An input that never requires gradients.
   ValueId add_constant(DType dtype, const Dims& dims);
+  /// A float one is positive.
   ValueId add_scalar_input(DType dtype);
-  /// An initializer, for an ONNX node.
+  /// A parameter or a buffer, which for ONNX is an initializer.
+  ValueId add_state(DType dtype, const Shape& shape);
   ValueId add_constant(HostTensor tensor);
   /// An input that is a view of the memory of the tensor input `host`.
   ValueId add_alias(ValueId host);
+  /// Gives `loop` a body with its inputs, which nodes can read until they are `hidden`.
+  void open_loop(Node& loop);
+  void hide(ValueId id) { std::erase(values_, id); }
 
-  /// False, with nothing added, unless the node is valid for every binding and its result worth judging.
+  /// False, with nothing added, unless the node is asked for, valid for every binding, and its result worth judging.
   bool add(Node node);
+  /// For a node of an earlier case: it only has to be valid and to suit the target.
+  bool restore(Node node);
   bool can_write(const Node& node, ValueId destination) const;
   /// Empty unless the node is valid for every binding.
   std::vector<Type> result_types(Node node);
-  /// Removes the nodes from `count` on, none of which may be in place.
-  void truncate(size_t count);
+  /// Removes and gives the nodes from `count` on, none of which may write.
+  std::vector<Node> truncate(size_t count);
 
   /// Returns what nothing reads, and a few other values. Gives nothing if no input has the first size.
   std::optional<Case> finish();
 
  private:
-  void adopt(const Case& start);
+  void choose_modes();
+  void watch_for_triggers();
+  void bind_variable(ValueId id, Range drawn_from);
   void declare_input(ValueId id, std::vector<Datum> data);
-  void note(const Node& node);
-  int64_t estimate(const Node& node, std::span<const int64_t> symbols) const;
-  std::optional<Range> values_after(const Node& node) const;
+  bool admit(Node& node, bool is_new);
   bool is_small(const Dims& dims) const;
   bool suits_target(const Node& node);
+  bool evaluate(const Node& node, bool judges);
   bool is_worth_judging(const Node& node) const;
+  void note(const Node& node);
 
   const GeneratorSettings* settings_;
   Random* random_;
+  Style style_;
   Case test_;
+  bool plans_calls_;
+  bool differentiable_ = false;
+  int room_ = 0;
+  std::optional<ValueId> focus_;
   std::vector<Facts> facts_;
   std::vector<ValueId> values_;
-  /// For each call: the inputs' sizes, and an upper estimate of each integer that depends on data.
+  Supplies supplies_;
+  Lookout lookout_{{}, false, false};
+  /// The sizes of each call so far, with upper estimates of those that depend on data. If the calls are still to be
+  /// planned, one more entry has sizes that the plan must be able to reach.
   std::vector<std::vector<int64_t>> symbols_;
-  std::vector<reference::Frame> probes_;
-  int64_t max_elements_;
-  bool differentiable_ = false;
+  double max_elements_;
+  size_t probed_call_ = 0;
+  reference::Frame probe_;
 };
 
 }  // namespace shapefuzz::fuzz

@@ -23,7 +23,11 @@ struct TargetSpec {
 
 /// What the generator should know about a target.
 struct Appetite {
-  int calls = 8;              ///< Fewer where a new shape can cost a recompile.
+  int calls = 8;
+  /// For a compiler that specializes, as torch.compile does: the most calls of a case that are meant to miss its
+  /// guards.
+  std::optional<int> recompiles{};
+  bool python = false;        ///< It runs Python, so cases may have graph breaks, module attributes and autocast.
   double gradient_share = 0;  ///< Of the cases, those that ask for a backward pass.
   bool onnx = false;  ///< Cases must export to ONNX, and may use its own forms. `takes` sees the exported nodes.
   bool (*takes)(const Node&) = nullptr;  ///< Whether the target implements a node. Null if it takes all.

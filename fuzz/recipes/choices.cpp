@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fuzz/variation.h"
 #include "ir/infer.h"
 
 namespace shapefuzz::fuzz {
@@ -10,17 +11,6 @@ namespace {
 constexpr size_t max_input_sizes = 4;
 /// Only so many of the latest values are candidates, which keeps generation linear in the size of the graph.
 constexpr size_t window = 48;
-
-double weight_of(DType dtype) {
-  switch (dtype) {
-    case DType::f32: return 10;
-    case DType::i64: return 3;
-    case DType::f64:
-    case DType::i32: return 1.5;
-    case DType::boolean: return 1;
-    default: return 0.4;
-  }
-}
 
 bool broadcasts_to(const Dims& from, const Dims& to) {
   const auto fits = [](const Expr& a, const Expr& b) { return a == 1 || a == b; };
@@ -36,18 +26,22 @@ Dims input_dims(Draft& draft, int min_rank, int max_rank) {
   for (int rank = std::clamp(draft.random().pick({0, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4}), min_rank, max_rank);;) {
     Dims dims(rank);
     for (Expr& dim : dims) dim = some_dim(draft);
-    // The first size takes the most varied values, so the first input always has it.
-    if (rank > 0 && draft.graph().body.nodes.empty() && !draft.settings().from)
+    if (rank > 0 && draft.is_blank())
       dims[draft.random().below(rank)] = draft.graph().symbol(draft.graph().sizes.front());
     if (draft.can_supply(dims)) return dims;
+    if (rank == min_rank && draft.random().chance(0.1)) return Dims(rank, 2);
     rank = std::max(rank - 1, min_rank);
   }
+}
+
+bool may_add_argument(Draft& draft) {
+  return !draft.settings().appetite.onnx && draft.random().chance(1.5 * draft.style().symbolic_share);
 }
 
 /// A Python `int` that the program is given or computes, cut to a range that is safe as a size.
 std::optional<Expr> capped_scalar(Draft& draft) {
   const auto scalar = existing_value(draft, [&](ValueId id) { return draft.type(id).is_int(); });
-  if (!scalar && !draft.random().chance(0.15)) return std::nullopt;
+  if (!scalar && !may_add_argument(draft)) return std::nullopt;
   const Expr value = draft.graph().symbol(scalar ? *scalar : draft.add_scalar_input(DType::i64));
   return max(min(value, draft.random().between(3, 12)), draft.random().between(0, 1));
 }
@@ -55,6 +49,7 @@ std::optional<Expr> capped_scalar(Draft& draft) {
 }  // namespace
 
 std::optional<ValueId> existing_value(Draft& draft, const Filter& accept) {
+  if (const std::optional<ValueId> focus = draft.take_focus(); focus && accept(*focus)) return focus;
   const std::span recent = std::span(draft.values()).last(std::min(window, draft.values().size()));
   std::vector<ValueId> candidates;
   std::ranges::copy_if(recent, std::back_inserter(candidates), accept);
@@ -67,7 +62,8 @@ std::optional<ValueId> existing_value(Draft& draft, const Filter& accept) {
 std::optional<DType> some_dtype(Draft& draft, DTypeSet among) {
   const DTypeSet allowed = among & draft.settings().dtypes;
   if (allowed.empty()) return std::nullopt;
-  return draft.random().pick(all_dtypes, [&](DType dtype) { return allowed.contains(dtype) ? weight_of(dtype) : 0; });
+  return draft.random().pick(all_dtypes,
+                             [&](DType dtype) { return allowed.contains(dtype) ? draft.style().weight(dtype) : 0; });
 }
 
 std::optional<ValueId> some_tensor(Draft& draft, DTypeSet dtypes, int min_rank) {
@@ -75,9 +71,11 @@ std::optional<ValueId> some_tensor(Draft& draft, DTypeSet dtypes, int min_rank) 
   const auto fits = [&](ValueId id) {
     return graph[id].type.is_tensor && dtypes.contains(graph[id].type.dtype) && graph[id].type.rank() >= min_rank;
   };
+  if (const std::optional<ValueId> focus = draft.take_focus()) return fits(*focus) ? focus : std::nullopt;
   if (const auto found = existing_value(draft, fits); found && draft.random().chance(0.94)) {
     const bool is_input = std::ranges::count(graph.body.inputs, *found) != 0 && draft.facts(*found).readers > 0;
-    return is_input && draft.random().chance(0.1) ? draft.add_alias(*found) : *found;
+    const ValueId alias = is_input && draft.random().chance(0.1) ? draft.add_alias(*found) : *found;
+    return fits(alias) ? alias : *found;
   }
   const std::optional<DType> dtype = some_dtype(draft, dtypes);
   if (!dtype) return std::nullopt;
@@ -104,13 +102,19 @@ std::optional<ValueId> broadcastable_tensor(Draft& draft, const Dims& dims, DTyp
   const bool as_preferred = dtypes.contains(preferred) && random.chance(0.75);
   const std::optional<DType> dtype = as_preferred ? preferred : some_dtype(draft, dtypes);
   if (!dtype || !draft.can_supply(own)) return found;
-  return draft.add_input(*dtype, own);
+  return new_tensor(draft, *dtype, own);
+}
+
+ValueId new_tensor(Draft& draft, DType dtype, const Dims& dims) {
+  const bool is_literal = std::ranges::all_of(dims, [](const Expr& dim) { return dim.constant().has_value(); });
+  const bool persists = is_literal && !draft.is_blank() && draft.random().chance(draft.style().state_share);
+  return persists ? draft.add_state(dtype, evaluate(dims, {})) : draft.add_input(dtype, dims);
 }
 
 std::optional<ValueId> tensor_of(Draft& draft, DType dtype, const Dims& dims) {
   const Type wanted = Type::tensor(dtype, dims);
   const auto found = existing_value(draft, [&](ValueId id) { return draft.type(id) == wanted; });
-  return (found && draft.random().chance(0.6)) || !draft.can_supply(dims) ? found : draft.add_input(dtype, dims);
+  return (found && draft.random().chance(0.6)) || !draft.can_supply(dims) ? found : new_tensor(draft, dtype, dims);
 }
 
 std::optional<ValueId> bounded_integers(Draft& draft, DTypeSet dtypes, Range range, int max_rank) {
@@ -140,8 +144,13 @@ std::optional<ValueId> some_mask(Draft& draft, ValueId source) {
 Expr some_dim(Draft& draft) {
   Random& random = draft.random();
   const std::vector<ValueId>& sizes = draft.graph().sizes;
-  if (random.chance(0.35) || (sizes.empty() && draft.settings().from)) return random.pick({1, 1, 2, 2, 3, 3, 4, 5, 8});
-  const bool fresh = sizes.size() < max_input_sizes && random.chance(0.45);
+  const Style& style = draft.style();
+  if (sizes.empty() || random.chance(style.literal_share)) {
+    if (style.common_dim > 0 && random.chance(0.8)) return style.common_dim;
+    return random.chance(style.vector_share / 3) ? random.pick({8, 8, 9, 16, 17})
+                                                 : random.pick({1, 1, 2, 2, 3, 3, 4, 5});
+  }
+  const bool fresh = sizes.size() < max_input_sizes && random.chance(style.common_dim > 0 ? 0.15 : 0.45);
   return draft.graph().symbol(fresh ? draft.add_size() : random.pick(sizes));
 }
 
@@ -164,23 +173,39 @@ Expr some_size(Draft& draft) {
   }
 }
 
+std::optional<Operand> changing_float(Draft& draft) {
+  Random& random = draft.random();
+  if (draft.settings().appetite.onnx) return std::nullopt;
+  if (random.chance(0.15))
+    if (const auto ratio = helper(draft, "number_div", {random.pick({1.0, 2.5}), some_size(draft) + 1})) return *ratio;
+  const auto is_argument = [&](ValueId id) {
+    return draft.type(id) == Type::scalar(DType::f64) && std::ranges::count(draft.graph().body.inputs, id) != 0;
+  };
+  const std::optional<ValueId> known = existing_value(draft, is_argument);
+  const ValueId argument = known ? *known : draft.add_scalar_input(DType::f64);
+  if (random.chance(0.7)) return argument;
+  const char* op = random.pick({"number_add", "number_mul", "number_div"});
+  return helper(draft, op, {argument, random.pick<Operand>({2, 0.5, 0.01, 1.5})}).value_or(argument);
+}
+
+Operand some_positive(Draft& draft, std::initializer_list<double> literals) {
+  const std::optional<Operand> changing =
+      draft.random().chance(draft.style().symbolic_share) ? changing_float(draft) : std::nullopt;
+  return changing ? *changing : draft.random().pick(literals);
+}
+
 Operand some_number(Draft& draft, DType dtype) {
   Random& random = draft.random();
   if (dtype == DType::boolean) return random.chance(0.5);
-  if (random.chance(0.15)) {
+  if (random.chance(draft.style().symbolic_share)) {
+    if (is_float(dtype) && random.chance(0.5))
+      if (const std::optional<Operand> number = changing_float(draft)) return *number;
     // Small enough to be exact in every dtype that it is stored in.
     const Range exact =
         is_float(dtype) ? Range{0, int64_t{1} << std::min(info(dtype).precision, 24)} : info(dtype).range;
     if (Expr size = some_size(draft); exact.contains(size.range())) return size;
   }
   if (!is_float(dtype) || random.chance(0.3)) return random.between(dtype == DType::u8 ? 0 : -3, 5);
-  if (random.chance(0.12)) {
-    const auto is_argument = [&](ValueId id) {
-      return draft.type(id) == Type::scalar(DType::f64) && std::ranges::count(draft.graph().body.inputs, id) != 0;
-    };
-    const auto argument = existing_value(draft, is_argument);
-    return argument ? *argument : draft.add_scalar_input(DType::f64);
-  }
   return random.pick({0.0, 1.0, -1.0, 0.5, 2.0, 0.1, -0.3, 1.5, 2.7, 0.125, 3.0, 1e-3});
 }
 
@@ -191,10 +216,8 @@ int either_way(Draft& draft, int axis, int rank) {
 int some_axis(Draft& draft, int rank) { return either_way(draft, draft.random().below(std::max(rank, 1)), rank); }
 
 std::optional<ValueId> helper(Draft& draft, std::string_view op, OperandList operands) {
-  Node node = make_node(op, std::move(operands));
-  node.spelling = Spelling::symbol;
-  if (!draft.add(std::move(node))) return std::nullopt;
-  return draft.graph().body.nodes.back().results.front();
+  if (!draft.add(respelled(draft.random(), make_node(op, std::move(operands))))) return std::nullopt;
+  return draft.nodes().back().results.front();
 }
 
 }  // namespace shapefuzz::fuzz

@@ -31,6 +31,8 @@ std::optional<ValueId> some_tensor(Draft& draft, DTypeSet dtypes = dtypes::all, 
 /// A tensor that broadcasts to `dims` or, with `may_grow`, with them. A new one is of `preferred` more often than not.
 std::optional<ValueId> broadcastable_tensor(Draft& draft, const Dims& dims, DTypeSet dtypes, DType preferred,
                                             bool may_grow);
+/// An input or, now and then, state. The draft must be able to supply `dims`.
+ValueId new_tensor(Draft& draft, DType dtype, const Dims& dims);
 /// A tensor of exactly this type.
 std::optional<ValueId> tensor_of(Draft& draft, DType dtype, const Dims& dims);
 /// Integers within `range` in every call, of rank `max_rank` or less.
@@ -43,6 +45,10 @@ std::optional<DType> some_dtype(Draft& draft, DTypeSet among);
 Expr some_dim(Draft& draft);
 /// Never negative: a literal, or arithmetic on sizes, `int` arguments and what `item` gave.
 Expr some_size(Draft& draft);
+/// A positive Python float that differs between calls: an argument, or arithmetic on one or on a size.
+std::optional<Operand> changing_float(Draft& draft);
+/// Such a float, or one of `literals`.
+Operand some_positive(Draft& draft, std::initializer_list<double> literals);
 /// A Python number that a tensor of `dtype` can hold.
 Operand some_number(Draft& draft, DType dtype);
 /// Counted from the front or from the back.

@@ -1,3 +1,4 @@
+#include "fuzz/calls.h"
 #include "fuzz/recipes/structure.h"
 
 namespace shapefuzz::fuzz {
@@ -31,7 +32,7 @@ Proposal cat(Draft& draft, const OpRecord& /*op*/) {
 
 Proposal one_hot(Draft& draft, const OpRecord& op) {
   Random& random = draft.random();
-  const int64_t classes = random.pick({2, 3, 4, 5, 10, 17});
+  const int64_t classes = random.pick<int64_t>({2, 3, 4, 5, 10, most_classes});
   const std::optional<ValueId> labels = bounded_integers(draft, op.dtypes, {0, classes - 1}, 3);
   if (!labels) return std::nullopt;
   if (random.chance(0.15)) return OperandList{*labels};

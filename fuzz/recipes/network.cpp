@@ -20,8 +20,7 @@ std::optional<ValueId> some_image(Draft& draft, DTypeSet dtypes, int axes, bool 
   const std::optional<DType> dtype = some_dtype(draft, dtypes);
   if (!dtype || (found && random.chance(0.9))) return found;
   const Graph& graph = draft.graph();
-  const bool is_first = graph.body.nodes.empty() && !draft.settings().from;
-  Dims dims{is_first ? graph.symbol(graph.sizes.front()) : some_dim(draft), random.pick({1, 2, 2, 3, 4})};
+  Dims dims{draft.is_blank() ? graph.symbol(graph.sizes.front()) : some_dim(draft), random.pick({1, 2, 2, 3, 4})};
   for (int axis = 0; axis < axes; ++axis) {
     dims.push_back(some_dim(draft));
     if (!never_empty(dims.back()) || !draft.can_supply(dims)) dims.back() = random.between(2, 8 - axes);
@@ -162,7 +161,7 @@ Proposal grid_sample(Draft& draft, const Subject& x, int axes) {
                  std::string(random.pick({"zeros", "border", "reflection"})), random.chance(0.5)});
 }
 
-Operand some_eps(Draft& draft) { return draft.random().pick({1e-5, 1e-5, 1e-3, 0.25}); }
+Operand some_eps(Draft& draft) { return some_positive(draft, {1e-5, 1e-5, 1e-3, 0.25}); }
 
 Dims normalized_dims(Draft& draft, const Subject& x) {
   return {x.dims.end() - (x.rank() > 1 && draft.random().chance(0.25) ? 2 : 1), x.dims.end()};
@@ -227,8 +226,8 @@ Proposal attention(Draft& draft, const Subject& query) {
   if (random.chance(0.5)) scores.erase(scores.begin(), scores.end() - 2);
   const std::optional<Operand> mask =
       masked ? tensor_of(draft, random.pick({DType::boolean, query.dtype}), scores) : std::optional<Operand>(None{});
-  return all_of({key, value, mask, 0.0, !masked && random.chance(0.4), random.pick<Operand>({None{}, None{}, 0.3, 1.0}),
-                 grouped});
+  return all_of({key, value, mask, 0.0, !masked && random.chance(0.4),
+                 random.chance(0.5) ? None{} : some_positive(draft, {0.3, 1.0}), grouped});
 }
 
 }  // namespace

@@ -103,8 +103,12 @@ class Torch final : public Target {
   reference::Profile profile() const override { return {.erf_ulps = 5}; }
 
   Appetite appetite() const override {
-    if (!compiles_source()) return {.gradient_share = 0.25, .options = {{"threads", {"1"}}}};
-    return {.calls = 4, .gradient_share = 0.15, .options = compile_choices(is_inductor())};
+    if (!compiles_source()) return {.python = true, .gradient_share = 0.25, .options = {{"threads", {"1"}}}};
+    OptionChoices options = compile_choices(is_inductor());
+    // Calls are planned around the guards that the options lead to, so the generator must see the user's.
+    for (auto& [key, choices] : options)
+      if (const auto pinned = spec().options.find(key); pinned != spec().options.end()) choices = {pinned->second};
+    return {.calls = 16, .recompiles = 2, .python = true, .gradient_share = 0.15, .options = std::move(options)};
   }
   Case tailored(Case test) const override { return tailor_options(std::move(test), spec().options, is_inductor()); }
   /// The first such build also precompiles a large header, and old releases parse all of PyTorch's each time.
