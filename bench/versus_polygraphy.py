@@ -35,9 +35,10 @@ LAYER = """
 
 FAULTS = {
     "Transpose that moves nothing, into Gemm": """
-  same = Transpose <perm = [0, 1]> ({x})
+  same = Transpose <perm = [0, 1]> (x0)
   product = MatMul(same, weight)
-  {y} = Add(product, bias)
+  shortcut = Add(product, bias)
+  {y} = Add({x}, shortcut)
 """,
     "Pad with zeros, into MaxPool": """
   size = Abs({x})
@@ -54,6 +55,18 @@ FAULTS = {
   {y} = Cast <to = 1> (clipped)
 """,
 }
+
+# Polygraphy gets the values inside a model from ONNX Runtime, and would stop at the very crash that it is to reduce.
+POLYGRAPHY = """
+import sys, onnxruntime as ort
+from polygraphy.tools import main
+class Plain(ort.SessionOptions):
+    def __init__(self):
+        super().__init__()
+        self.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+ort.SessionOptions = Plain
+sys.exit(main())
+"""
 
 # Exits 1 if the optimized model fails or differs, where the plain one runs.
 CHECK = """
@@ -102,7 +115,7 @@ def model_with(fault: str, layers: int) -> onnx.ModelProto:
 
 def run_polygraphy(folder: Path) -> tuple[int, Times]:
     (folder / "check.py").write_text(CHECK)
-    command = [sys.executable, "-c", "import sys; from polygraphy.tools import main; sys.exit(main())"]
+    command = [sys.executable, "-c", POLYGRAPHY]
     command += ["debug", "reduce", "model.onnx", "-o", "reduced.onnx", "--check", sys.executable, "check.py"]
     with timed() as times:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)

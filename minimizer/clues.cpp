@@ -16,16 +16,23 @@ std::string_view bare_name(const Node& node) {
   return name.substr(0, name.find('.'));
 }
 
-/// The identifiers in `text` that directly follow `lead`.
-std::set<std::string_view> words_after(std::string_view lead, std::string_view text) {
-  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  std::set<std::string_view> words;
-  for (const char* start = text.begin(); (start = std::find_if(start, text.end(), in_word)) != text.end();) {
-    const char* end = std::find_if_not(start, text.end(), in_word);
-    if (std::string_view(text.begin(), start).ends_with(lead)) words.emplace(start, end);
-    start = end;
+/// The rest of each line of `text` that holds `lead`, from the last such line up.
+std::vector<std::string_view> after_each(std::string_view lead, std::string_view text) {
+  std::vector<std::string_view> found;
+  for (size_t at = 0; (at = text.rfind(lead)) != std::string_view::npos; text = text.substr(0, at)) {
+    const std::string_view rest = text.substr(at + lead.size());
+    found.push_back(rest.substr(0, rest.find('\n')));
   }
-  return words;
+  return found;
+}
+
+/// As a word, or as a part of a name: `fold_cumsum`, `FuseReluClip`.
+bool mentions(std::string_view text, std::string_view name) {
+  if (name == "to") return false;  // It is in too many sentences and names.
+  const auto is_lower = [&](size_t i) { return i < text.size() && text[i] >= 'a' && text[i] <= 'z'; };
+  for (size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; ++at)
+    if (!(is_lower(at) && is_lower(at - 1)) && !is_lower(at + name.size())) return true;
+  return false;
 }
 
 }  // namespace
@@ -33,15 +40,14 @@ std::set<std::string_view> words_after(std::string_view lead, std::string_view t
 Nodes accused_nodes(const Graph& graph, const targets::Outcome& outcome) {
   if (outcome.node && *outcome.node < graph.body.nodes.size()) return {*outcome.node};
   if (outcome.verdict != targets::Verdict::crash) return {};
-  // From the most telling: Inductor's note on the op that it was lowering, the error itself, the traceback's functions.
-  for (const auto& [lead, text] : {std::pair{"target: aten.", &outcome.detail},
-                                   {"", &outcome.message},
-                                   {"", &outcome.signature},
-                                   {", in ", &outcome.detail}}) {
-    const std::set<std::string_view> words = words_after(lead, *text);
+  // From the most telling: Inductor's note on the op that it was lowering, the error, and the traceback's functions.
+  std::vector<std::string_view> places = after_each("target: aten.", outcome.detail);
+  places.insert(places.end(), {outcome.message, outcome.signature});
+  std::ranges::copy(after_each(", in ", outcome.detail), std::back_inserter(places));
+  for (const std::string_view place : places) {
     Nodes named;
     for (size_t node = 0; node < graph.body.nodes.size(); ++node)
-      if (graph.body.nodes[node].regions.empty() && words.contains(bare_name(graph.body.nodes[node])))
+      if (graph.body.nodes[node].regions.empty() && mentions(place, bare_name(graph.body.nodes[node])))
         named.push_back(node);
     if (!named.empty()) return named;
   }

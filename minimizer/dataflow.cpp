@@ -62,12 +62,11 @@ Nodes Dataflow::nearest_first(const Nodes& pool, const Nodes& seeds) const {
   for (const size_t node : pool) waiting[node] = true;
   // By negated distance, so the nearest is on top, and among equals the latest.
   std::priority_queue<std::pair<int, size_t>> queue;
-  std::vector<bool> siblings_queued(producers_.size());
+  constexpr size_t max_siblings = 6;  // A shared weight or size does not make its readers neighbors.
   const auto spread = [&](size_t node, int closeness) {
     for (const ValueId id : operands_[node]) {
       if (producer(id)) queue.emplace(closeness - to_producer, *producer(id));
-      if (siblings_queued[index_of(id)]) continue;
-      siblings_queued[index_of(id)] = true;
+      if (readers(id).size() > max_siblings) continue;
       for (const size_t sibling : readers(id)) queue.emplace(closeness - to_sibling, sibling);
     }
     for (const std::vector<ValueId>* defined : {&graph_->body.nodes[node].results, &graph_->body.nodes[node].sizes})
