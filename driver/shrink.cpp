@@ -26,7 +26,7 @@ minimizer::Minimized search(const Case& test, const Outcome& outcome, Checker& c
 }  // namespace
 
 minimizer::Settings campaign_effort(const targets::Target& target) {
-  constexpr int polish_queries = 6;
+  constexpr int polish_queries = 5;
   return {.polish_queries = target.compiles_source() ? std::optional(polish_queries) : std::nullopt};
 }
 

@@ -47,7 +47,7 @@ class Parts {
       if (count == 0) return;
       needed.push_back(pool[count - 1]);
       probe = galloping;
-      if (count == pool.size() && needed.size() > 2)  // Nothing went, so it may be that every node is needed.
+      if (count == pool.size())  // Nothing went, so it may be that every node is needed.
         probe = [all = count - 1](size_t from, size_t to) { return to == all ? to - 1 : galloping(from, to); };
       pool = flow().nearest_first(first(pool, count - 1), needed);
     }

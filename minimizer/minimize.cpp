@@ -43,7 +43,7 @@ void open_regions(Search& search) { take_one_by_one(search, {inline_regions, dro
 /// What a cut of top-level nodes cannot remove.
 void remove_remains(Search& search) {
   search.drop_unreached_calls();
-  take_all_at_once(search, {drop_calls});
+  take_all_at_once(search, {search.outcome().call ? drop_earlier_calls : drop_calls});
   while (helps(search, open_regions)) isolate_nodes(search);
   take_one_by_one(search, {bypass_nodes});
 }
@@ -58,8 +58,7 @@ void remove_ops(Search& search) {
 }
 
 void remove_ops_again(Search& search) {
-  cut_single_nodes(search);
-  remove_remains(search);
+  if (helps(search, cut_single_nodes)) remove_remains(search);
 }
 
 /// What does most for the reader comes first, since a campaign may stop early.
@@ -82,7 +81,6 @@ void shrink(Search& search) {
 }
 
 void polish(Search& search) {
-  take_one_by_one(search, {simplify_ops});
   make_plain(search);
   // Sizes settle before values change, since that makes every candidate new.
   do {
@@ -96,6 +94,8 @@ void polish(Search& search) {
 
 void descend(Search& search, const Settings& settings) {
   search.as_op_phase([&] { remove_ops(search); });
+  // A campaign knows an error by its signature, but a wrong result only by the ops that it needs.
+  if (!settings.polish_queries || search.outcome().mismatch) take_one_by_one(search, {simplify_ops});
   if (settings.polish_queries) {
     search.allow_queries(*settings.polish_queries);
     polish(search);

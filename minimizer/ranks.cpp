@@ -1,4 +1,4 @@
-// Reductions of ranks. A tensor keeps its first slice along the axis that goes.
+// Reductions of ranks. An axis goes only once the reductions of sizes have brought it to 1.
 #include <algorithm>
 
 #include "ir/onnx/node.h"
@@ -8,14 +8,16 @@
 namespace shapefuzz::minimizer {
 namespace {
 
+bool is_unit(const Graph& graph, const Bindings& bindings, ValueId id, int axis) {
+  return std::ranges::all_of(bindings,
+                             [&](const auto& symbols) { return graph[id].type.dims[axis].evaluate(symbols) == 1; });
+}
+
 void drop_axis(Case& candidate, ValueId id, int axis) {
-  update_tensor(candidate, id, [&](const HostTensor& tensor) {
-    Shape shape = tensor.shape();
-    shape[axis] = 1;
-    HostTensor slice = cropped(tensor, shape, candidate.graph, id, Keep::front);
-    slice.layout.shape.erase(slice.layout.shape.begin() + axis);
-    slice.layout.strides.erase(slice.layout.strides.begin() + axis);
-    return slice;
+  update_tensor(candidate, id, [&](HostTensor tensor) {
+    tensor.layout.shape.erase(tensor.layout.shape.begin() + axis);
+    tensor.layout.strides.erase(tensor.layout.strides.begin() + axis);
+    return tensor;
   });
   Dims& dims = candidate.graph[id].type.dims;
   dims.erase(dims.begin() + axis);
@@ -55,21 +57,25 @@ void adapt_operands(Node& node, int dropped, int rank) {
 /// An axis goes from all the inputs of the highest rank, and from the shapes and axes that nodes are given.
 void drop_common_axes(Case& candidate, Choices& choices) {
   Graph& graph = candidate.graph;
-  const std::vector<ValueId> tensors = given_tensors(graph);
+  const Bindings bindings = bindings_of(candidate);
+  std::vector<ValueId> tensors = given_tensors(graph);
   int rank = 0;
   for (const ValueId id : tensors) rank = std::max(rank, graph[id].type.rank());
+  std::erase_if(tensors, [&](ValueId id) { return graph[id].type.rank() < rank; });
   for (int axis = 0; rank > 1 && axis < rank; ++axis) {
+    if (!std::ranges::all_of(tensors, [&](ValueId id) { return is_unit(graph, bindings, id, axis); })) continue;
     if (!choices.take_next()) continue;
-    for (const ValueId id : tensors)
-      if (graph[id].type.rank() == rank) drop_axis(candidate, id, axis);
+    for (const ValueId id : tensors) drop_axis(candidate, id, axis);
     for_each_node(graph.body, [&](Node& node) { adapt_operands(node, axis, rank); });
+    return;
   }
 }
 
 void drop_axes(Case& candidate, Choices& choices) {
+  const Bindings bindings = bindings_of(candidate);
   for (const ValueId id : given_tensors(candidate.graph))
     for (int axis = 0; axis < candidate.graph[id].type.rank(); ++axis)
-      if (choices.take_next()) drop_axis(candidate, id, axis);
+      if (is_unit(candidate.graph, bindings, id, axis) && choices.take_next()) drop_axis(candidate, id, axis);
 }
 
 }  // namespace shapefuzz::minimizer

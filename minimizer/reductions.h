@@ -33,6 +33,7 @@ using Reduction = void (*)(Case&, Choices&);
 
 // structure.cpp
 void drop_calls(Case& candidate, Choices& choices);
+void drop_earlier_calls(Case& candidate, Choices& choices);
 void drop_outputs(Case& candidate, Choices& choices);
 void drop_options(Case& candidate, Choices& choices);
 void bypass_nodes(Case& candidate, Choices& choices);

@@ -26,6 +26,13 @@ std::vector<ValueId> tensor_operands(const Graph& graph, const Node& node) {
 
 void drop_calls(Case& candidate, Choices& choices) { drop_chosen(candidate.calls, choices); }
 
+void drop_earlier_calls(Case& candidate, Choices& choices) {
+  Call last = std::move(candidate.calls.back());
+  candidate.calls.pop_back();
+  drop_calls(candidate, choices);
+  candidate.calls.push_back(std::move(last));
+}
+
 void drop_outputs(Case& candidate, Choices& choices) {
   Graph& graph = candidate.graph;
   if (graph.body.outputs.size() > 1 || std::ranges::any_of(graph.body.nodes, writes_anywhere))

@@ -87,7 +87,7 @@ TEST_CASE("a wrong result is traced to its first wrong value") {
   const auto oracle = [](const Case& candidate) { return wrong_after(candidate, {"sin"}); };
   const Minimized reduced = minimize(test, oracle(test), oracle, {.polish_queries = 0});
   CHECK(reduced.test.graph.op_count() == 1);
-  CHECK(reduced.queries == 2);
+  CHECK(reduced.op_queries == 2);
 }
 
 TEST_CASE("a wrong result does not slip to another output's") {
