@@ -95,7 +95,8 @@ int reduce(const ReduceFlags& flags, const Context& context) {
                             counted(std::ssize(best.test.calls), "call"), best.queries));
   };
   const std::filesystem::path folder = flags.out;
-  const driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test, flags.jobs};
+  driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test, flags.jobs};
+  if (flags.no_explain) settings.inquiry.time = {};
   const std::string reduced = driver::reduced_file(settings);
   const auto [finding, search] = driver::reduce(settings, context.interrupt, show);
   status.clear();
@@ -109,6 +110,9 @@ int reduce(const ReduceFlags& flags, const Context& context) {
 
   if (context.json) {
     const std::filesystem::path place = std::filesystem::absolute(folder);
+    nlohmann::ordered_json explanation = nlohmann::ordered_json::array();
+    for (const auto& [topic, claim, evidence] : finding.explanation)
+      explanation.push_back({{"topic", name_of(topic)}, {"claim", claim}, {"evidence", evidence}});
     print_json({{"ops_before", finding.ops_before},
                 {"ops", finding.ops},
                 {"queries", finding.queries},
@@ -120,12 +124,17 @@ int reduce(const ReduceFlags& flags, const Context& context) {
                 {"repro", place / finding.repro},
                 {"report", place / driver::report_file},
                 {"title", finding.title},
+                {"explanation", explanation},
                 {"confirmed", confirmed}});
   } else {
-    print_line(fmt::format("{}\nReduced from {} to {} in {} queries:", finding.title, counted(finding.ops_before, "op"),
-                           finding.ops, finding.queries));
+    print_line(finding.title);
+    for (const minimizer::Statement& statement : finding.explanation)
+      print_line(fmt::format("  {}: {} ({})", heading_of(statement.topic), statement.claim, statement.evidence));
+    print_line(fmt::format("Reduced from {} to {} in {} queries:", counted(finding.ops_before, "op"), finding.ops,
+                           finding.queries));
     for (const std::string& file : {reduced, finding.repro, std::string(driver::report_file)})
       print_line("  " + (folder / file).string());
+    for (const std::string& file : finding.attachments) print_line("  " + (folder / file).string());
   }
   return confirmed && !context.interrupt.stop_requested() ? exit_status::success : exit_status::untestable;
 }

@@ -66,6 +66,7 @@ struct ReduceFlags {
   std::string test;
   std::string out;
   int jobs = 1;
+  bool no_explain = false;
 };
 
 struct CaptureFlags {

@@ -74,8 +74,9 @@ std::string status_text(const corpus::Progress& progress, int reducing) {
 
 std::string finding_text(const driver::FiledFinding& filed) {
   const Finding& finding = filed.finding;
-  return fmt::format("{}{} ({})\n  {}", finding.status == Finding::Status::unconfirmed ? "Unconfirmed: " : "",
-                     finding.title, counted(finding.ops, "op"), (filed.folder / driver::report_file).string());
+  return fmt::format("{}{} ({}{}{})\n  {}", finding.status == Finding::Status::unconfirmed ? "Unconfirmed: " : "",
+                     finding.title, counted(finding.ops, "op"), finding.blame.stage.empty() ? "" : "; ",
+                     finding.blame.str(), (filed.folder / driver::report_file).string());
 }
 
 double checking_seconds(const corpus::Progress& progress) {
@@ -133,6 +134,7 @@ ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
         {"id", finding.id},
         {"verdict", name_of(finding.verdict)},
         {"title", finding.title},
+        {"stage", finding.blame.str()},
         {"ops", finding.ops},
         {"count", finding.count},
         {"first_cpu_seconds", progress.findings.at(finding.id)},

@@ -122,6 +122,7 @@ struct CommandLine {
     command.add_option("--jobs", reduce.jobs, "Candidates to run at once; the result is the same (default: 1)")
         ->type_name("J")
         ->check(CLI::Range(1, max_jobs).description(""));
+    command.add_flag("--no-explain", reduce.no_explain, "Leave out the experiments that explain the failure");
     CLI::Option* test =
         command.add_option("--test", reduce.test, "Instead of a target: exits 0 while the failure is there");
     test->type_name("'COMMAND {}'")->excludes(add_target_flags(command, reduce.target));

@@ -23,25 +23,35 @@ std::string op_names(const Graph& graph) {
                                   : fmt::to_string(fmt::join(names, ", "));
 }
 
-}  // namespace
-
-std::string id_of(std::string_view target, targets::Verdict verdict, std::string_view signature) {
-  return fmt::format("{}-{:010x}", name_of(verdict), stable_hash(fmt::format("{}\n{}", target, signature)) >> 24);
+/// Of the form in which it was first seen.
+std::string id_of(const Finding& finding) {
+  const minimizer::Trigger& trigger = finding.triggers.front();
+  std::string key = fmt::format("{}\n{}\n{}\n", finding.target, finding.signature, finding.blame.str());
+  // A crash that could not be reduced has a different graph each time.
+  if (finding.verdict == targets::Verdict::wrong || !finding.blame.stage.empty()) {
+    key += fmt::to_string(fmt::join(trigger.ops, ","));
+    for (const minimizer::Trait trait : trigger.traits) key += fmt::format(" {}", static_cast<int>(trait));
+  }
+  return fmt::format("{}-{:010x}", name_of(finding.verdict), stable_hash(key) >> 24);
 }
 
-Finding describe(const Case& reduced, const targets::Outcome& outcome, std::string_view target) {
+}  // namespace
+
+Finding describe(const Case& reduced, const targets::Outcome& outcome, std::string_view target,
+                 minimizer::Blame blame) {
   Finding finding{.target = std::string(target),
                   .verdict = outcome.verdict,
                   .signature = outcome.signature,
                   .message = outcome.message,
+                  .raised = !outcome.marker.empty(),
                   .baseline_fails = outcome.baseline_fails,
                   .ops = reduced.graph.op_count(),
+                  .blame = std::move(blame),
                   .triggers = {minimizer::Trigger::of(reduced, outcome)}};
   const std::string ops = op_names(reduced.graph);
   if (outcome.mismatch) {
     const bool is_gradient =
         outcome.mismatch->index - reduced.graph.body.outputs.size() < reduced.graph.differentiated().size();
-    finding.signature += (is_gradient ? " of a gradient: " : ": ") + ops;
     finding.title =
         fmt::format("Wrong {}{} from {}", is_gradient ? "gradient " : "", name_of(outcome.mismatch->kind), ops);
   } else {
@@ -52,7 +62,7 @@ Finding describe(const Case& reduced, const targets::Outcome& outcome, std::stri
                                 cause, max_cause);
   }
   if (outcome.baseline_fails) finding.title += " (without the compiler too)";
-  finding.id = id_of(target, outcome.verdict, finding.signature);
+  finding.id = id_of(finding);
   return finding;
 }
 

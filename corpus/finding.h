@@ -3,11 +3,12 @@
 #include <filesystem>
 #include <string>
 
+#include "minimizer/explain/explain.h"
 #include "minimizer/explain/trigger.h"
 
 namespace shapefuzz::corpus {
 
-/// A group of failures with one signature, and the reduced case that stands for them.
+/// A group of failures with one root cause, and the reduced case that stands for them.
 struct Finding {
   enum class Status : uint8_t {
     confirmed,          ///< Its repro failed in a fresh process.
@@ -22,6 +23,7 @@ struct Finding {
   std::string signature{};
   std::string title{};
   std::string message{};
+  bool raised = false;  ///< The target raised an error, and did not die.
   bool baseline_fails = false;
   Status status = Status::unconfirmed;
   bool fully_reduced = true;
@@ -31,14 +33,14 @@ struct Finding {
   int64_t count = 1;     ///< Of the cases that showed it.
   std::string origin{};  ///< The command that generates the first of them, or the file that it came from.
   std::string repro{};   ///< The name of the file.
-  std::vector<minimizer::Trigger> triggers{};
+  std::vector<std::string> attachments{};  ///< The names of the unit test, the generated code and their like.
+  minimizer::Blame blame{};
+  std::vector<minimizer::Statement> explanation{};
+  std::vector<minimizer::Trigger> triggers{};  ///< One for each form in which it has been seen.
 };
 
-/// Fills in what follows from a reduced case and its failure. Wrong results have no message to tell them apart, so
-/// their signature takes in the ops that are left.
-Finding describe(const Case& reduced, const targets::Outcome& outcome, std::string_view target);
-
-/// Names the finding that a failure belongs to.
-std::string id_of(std::string_view target, targets::Verdict verdict, std::string_view signature);
+/// Fills in what follows from a reduced case, its failure and the stage that is to blame, if that is known.
+Finding describe(const Case& reduced, const targets::Outcome& outcome, std::string_view target,
+                 minimizer::Blame blame = {});
 
 }  // namespace shapefuzz::corpus

@@ -23,7 +23,16 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Trait, {{Trait::empty, "empty"},
                                      {Trait::aliased, "aliased"},
                                      {Trait::gradient, "gradient"},
                                      {Trait::several_calls, "several_calls"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Blame, stage, in_kernel, kind, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, ops, traits, dtypes, options, signature)
+void to_json(nlohmann::json& json, const Statement& statement) {
+  json = {{"topic", name_of(statement.topic)}, {"claim", statement.claim}, {"evidence", statement.evidence}};
+}
+void from_json(const nlohmann::json& json, Statement& statement) {
+  const auto* name = std::ranges::find(topic_names, json.at("topic").get<std::string>());
+  const auto topic = static_cast<Statement::Topic>(name == topic_names.end() ? 0 : name - topic_names.begin());
+  statement = {topic, json.at("claim"), json.at("evidence")};
+}
 }  // namespace shapefuzz::minimizer
 
 namespace shapefuzz::reference {
@@ -40,7 +49,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Finding::Status, {{Finding::Status::unconfirmed, "u
                                                {Finding::Status::confirmed, "confirmed"},
                                                {Finding::Status::after_other_cases, "after_other_cases"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, target, version, verdict, signature, title, message, baseline_fails,
-                                   status, fully_reduced, ops, ops_before, queries, count, origin, repro, triggers)
+                                   status, fully_reduced, ops, ops_before, queries, count, origin, repro, attachments,
+                                   raised, blame, explanation, triggers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effort, reducing, explaining, confirming)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Screening, cases, audited, hidden, unrepeated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, effort, screening,
@@ -124,6 +134,8 @@ void Store::add(Finding finding, const fs::path& staged) {
     fs::create_directories(folder.parent_path());
     fs::rename(folder_of(*earlier), folder);
   }
+  if (earlier != nullptr)
+    for (const std::string& name : earlier->attachments) fs::remove(folder / fs::path(name).filename());
   // File by file, so that notes which a user keeps in the folder stay. The record goes last and completes the move.
   fs::create_directories(folder);
   for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(staged), {}))
@@ -132,9 +144,9 @@ void Store::add(Finding finding, const fs::path& staged) {
   findings_[finding.id] = finding;
 }
 
-void Store::count_again(const std::string& id, int64_t times) {
-  findings_.at(id).count += times;
+Finding& Store::amend(const std::string& id) {
   changed_.insert(id);
+  return findings_.at(id);
 }
 
 void Store::save(const Checkpoint& checkpoint) {

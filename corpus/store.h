@@ -70,11 +70,12 @@ class Store {
   std::filesystem::path folder_of(const Finding& finding) const;
   /// Makes the files in `staged` the finding's, in place of any earlier ones.
   void add(Finding finding, const std::filesystem::path& staged);
-  void count_again(const std::string& id, int64_t times = 1);
+  /// For changes to its count and triggers.
+  Finding& amend(const std::string& id);
   /// An empty folder on the store's file system.
   std::filesystem::path stage();
 
-  /// Also writes the counts that changed.
+  /// Also writes the findings that were amended.
   void save(const Checkpoint& checkpoint);
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "driver/activity.h"
+#include "driver/explanation.h"
 #include "ir/text/text.h"
 #include "ir/torch/stored.h"
 #include "reports/markdown.h"
@@ -14,10 +15,7 @@ namespace fs = std::filesystem;
 using Status = corpus::Finding::Status;
 using targets::Outcome;
 
-reports::Repro repro_for(const Case& test, const Outcome& outcome, const targets::Target& target) {
-  if (target.source(test) || target.model(test)) return reports::python_repro(test, outcome, target);
-  return reports::check_repro({std::string(case_file)}, target);
-}
+bool takes_python(const Case& test, const targets::Target& target) { return target.source({}) || target.model(test); }
 
 void write_repro(const reports::Repro& repro, const fs::path& folder) {
   write_file(folder / repro.file_name, repro.text);
@@ -47,10 +45,17 @@ bool recurs(const reports::Repro& repro, const Outcome& outcome, const targets::
   }
 }
 
+/// Without experiments, which no file can hold.
+std::vector<Case> ordinary_predecessors(const Failure& failure) {
+  std::vector<Case> cases = failure.predecessors;
+  std::erase_if(cases, [](const Case& earlier) { return earlier.options.contains("probe"); });
+  return cases;
+}
+
 /// Saves the predecessors in `folder`, and gives the repro that runs them and then the case.
 reports::Repro repro_with_predecessors(const Failure& failure, const targets::Target& target, const fs::path& folder) {
   std::vector<std::string> files;
-  for (const Case& earlier : failure.predecessors)
+  for (const Case& earlier : ordinary_predecessors(failure))
     save_case(earlier, folder / files.emplace_back(fmt::format("before{:02}.sf", files.size())));
   files.emplace_back(case_file);
   return reports::check_repro(files, target);
@@ -60,14 +65,60 @@ reports::Repro repro_with_predecessors(const Failure& failure, const targets::Ta
 bool recurs_after_predecessors(const Failure& failure, const targets::Target& target, const std::stop_token& stop) {
   if (failure.predecessors.empty()) return false;
   targets::Checker fresh(target, stop);
-  for (const Case& earlier : failure.predecessors) fresh.check(earlier);
+  for (const Case& earlier : ordinary_predecessors(failure)) fresh.check(earlier);
   return fresh.check(failure.test).fails_like(failure.outcome);
+}
+
+/// A case, and the repro that shows it.
+struct Exhibit {
+  minimizer::Minimized shown;
+  reports::Repro repro;
+  reports::Style style = reports::Style::plain;
+  Status status = Status::unconfirmed;
+};
+
+Exhibit exhibit_of(minimizer::Minimized shown, reports::Style style, const targets::Target& target) {
+  const Case& test = shown.test = target.configured(shown.test);
+  return {shown,
+          takes_python(test, target) ? reports::python_repro(test, shown.outcome, target, style)
+                                     : reports::check_repro({std::string(case_file)}, target),
+          style};
+}
+
+/// The simplest that fails in a fresh process, or else the simplest of all.
+Exhibit confirm(const Failure& original, const minimizer::Minimized& reduced, const targets::Target& target,
+                const fs::path& folder, const std::stop_token& stop) {
+  const Spending spending(Activity::confirming);
+  const minimizer::Minimized whole{
+      .test = original.test, .outcome = original.outcome, .queries = reduced.queries, .finished = false};
+  std::set<std::string> tried;
+  try {
+    for (const auto& [shown, style] :
+         {std::pair(&reduced, reports::Style::plain), std::pair(&reduced, reports::Style::exact),
+          std::pair(&whole, reports::Style::exact)}) {
+      Exhibit exhibit = exhibit_of(*shown, style, target);
+      const bool is_python = exhibit.repro.file_name.ends_with(".py");
+      if (!tried.insert(is_python ? exhibit.repro.text : print_case(shown->test)).second) continue;
+      if (!is_python) save_case(exhibit.shown.test, folder / case_file);
+      // What the reduced case compiled could hide a stale-cache bug from the original.
+      const fs::path caches = target.scratch() / (shown == &whole ? "fresh-whole" : "fresh");
+      exhibit.status = Status::confirmed;
+      if (recurs(exhibit.repro, shown->outcome, target, folder, caches, stop)) return exhibit;
+    }
+    if (recurs_after_predecessors(original, target, stop)) {
+      fs::remove(folder / exhibit_of(whole, reports::Style::exact, target).repro.file_name);
+      return {whole, repro_with_predecessors(original, target, folder), {}, Status::after_other_cases};
+    }
+  } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): what we have is kept, as unconfirmed
+  }
+  return exhibit_of(reduced, reports::Style::plain, target);
 }
 
 }  // namespace
 
-corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target) {
-  corpus::Finding finding = corpus::describe(reduced.test, reduced.outcome, target);
+corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target,
+                         minimizer::Blame blame) {
+  corpus::Finding finding = corpus::describe(reduced.test, reduced.outcome, target, std::move(blame));
   finding.fully_reduced = reduced.finished;
   finding.ops_before = original.test.graph.op_count();
   finding.queries = reduced.queries;
@@ -83,38 +134,22 @@ void write_files(corpus::Finding& finding, const Case& test, const reports::Repr
   write_file(folder / report_file, reports::markdown(finding, test, repro, detail));
 }
 
-corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced,
-                                const targets::Checker& checker, const fs::path& folder, const std::stop_token& stop) {
-  const Spending spending(Activity::confirming);
+corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced, targets::Checker& checker,
+                                const fs::path& folder, const std::stop_token& stop, const Inquiry& inquiry) {
   const targets::Target& target = checker.target();
-  const auto deliver = [&](const minimizer::Minimized& shown, const reports::Repro& repro, Status status) {
-    corpus::Finding finding = describe(original, shown, target.spec().name);
-    finding.version = checker.version();
-    finding.status = status;
-    write_files(finding, target.configured(shown.test), repro, shown.outcome.detail, folder);
-    return finding;
-  };
-  const auto own_repro = [&](const minimizer::Minimized& shown) {
-    return repro_for(target.configured(shown.test), shown.outcome, target);
-  };
-
-  const minimizer::Minimized whole{original.test, original.outcome, reduced.queries, false};
-  try {
-    for (const minimizer::Minimized* shown : {&reduced, &whole}) {
-      if (shown == &whole && print_case(whole.test) == print_case(reduced.test)) break;
-      save_case(target.configured(shown->test), folder / case_file);
-      const reports::Repro repro = own_repro(*shown);
-      // What the reduced case compiled could hide a stale-cache bug from the original.
-      const fs::path caches = target.scratch() / (shown == &whole ? "fresh-whole" : "fresh");
-      if (recurs(repro, shown->outcome, target, folder, caches, stop)) return deliver(*shown, repro, Status::confirmed);
-    }
-    if (recurs_after_predecessors(original, target, stop)) {
-      fs::remove(folder / own_repro(whole).file_name);
-      return deliver(whole, repro_with_predecessors(original, target, folder), Status::after_other_cases);
-    }
-  } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): what we have is kept, as unconfirmed
-  }
-  return deliver(reduced, own_repro(reduced), Status::unconfirmed);
+  const auto& [shown, repro, style, status] = confirm(original, reduced, target, folder, stop);
+  const Case& test = shown.test;
+  corpus::Finding finding = describe(original, shown, target.spec().name, inquiry.blame);
+  finding.version = checker.version();
+  finding.status = status;
+  if (repro.file_name.ends_with(".py"))
+    write_file(folder / finding.attachments.emplace_back("test_repro.py"),
+               reports::unit_test(test, shown.outcome, target, style));
+  write_files(finding, test, repro, shown.outcome.detail, folder);  // Now, so that no one has to wait for the rest.
+  if (status != Status::confirmed || inquiry.time <= targets::Seconds()) return finding;
+  explain(finding, original, shown, checker, inquiry.time, folder);
+  write_file(folder / report_file, reports::markdown(finding, test, repro, shown.outcome.detail));
+  return finding;
 }
 
 }  // namespace shapefuzz::driver

@@ -4,6 +4,7 @@
 #include "corpus/finding.h"
 #include "minimizer/minimize.h"
 #include "reports/repro.h"
+#include "targets/capture/capture.h"
 #include "targets/checker.h"
 
 namespace shapefuzz::driver {
@@ -16,18 +17,28 @@ struct Failure {
   targets::Outcome outcome;
   std::string origin{};
   std::vector<Case> predecessors{};  ///< What its worker had run before it.
+  /// The `line` of a node is its place in this list, counted from 1.
+  std::vector<targets::capture::SourceLine> sources{};
 };
 
-corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target);
+corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target,
+                         minimizer::Blame blame = {});
 
 /// Writes the case, the repro and the report.
 void write_files(corpus::Finding& finding, const Case& test, const reports::Repro& repro, std::string_view detail,
                  const std::filesystem::path& folder);
 
+/// How far to look into a failure.
+struct Inquiry {
+  targets::Seconds time{600};  ///< With none, there is no explanation.
+  minimizer::Blame blame{};    ///< If it is known already.
+};
+
 /// Writes the files, and runs the repro in a fresh process. If the failure does not recur there it falls back to the
-/// original case, and then to that case after its predecessors. After `stop` it leaves the finding unconfirmed.
-corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced,
-                                const targets::Checker& checker, const std::filesystem::path& folder,
-                                const std::stop_token& stop);
+/// original case, and then to that case after its predecessors. Then it adds the explanation. After `stop` it leaves
+/// the finding unconfirmed.
+corpus::Finding write_confirmed(const Failure& original, const minimizer::Minimized& reduced, targets::Checker& checker,
+                                const std::filesystem::path& folder, const std::stop_token& stop,
+                                const Inquiry& inquiry = {});
 
 }  // namespace shapefuzz::driver

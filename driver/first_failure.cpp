@@ -25,7 +25,7 @@ Failure captured_failure(const fs::path& input, FileChecker& checker) {
   std::string found;
   for (const targets::capture::Piece& piece : pieces) {
     const Outcome outcome = checker.graphs().check(piece.test);
-    if (outcome.fails_like(original)) return {target.configured(piece.test), outcome, input};
+    if (outcome.fails_like(original)) return {target.configured(piece.test), outcome, input, {}, piece.sources};
     found += fmt::format("\n  {}{}{}", name_of(outcome.verdict), outcome.message.empty() ? "" : ": ", outcome.message);
   }
   fail<Untestable>(

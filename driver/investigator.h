@@ -13,7 +13,7 @@ namespace shapefuzz::driver {
 class Investigator {
  public:
   struct Settings {
-    targets::Seconds reduction_time;  ///< For one failure.
+    targets::Seconds reduction_time;  ///< For one failure. Its explanation gets as much again.
     std::stop_token interrupt;        ///< Ends confirmations too, unlike the token of a job's checker.
     /// Called with the mutex held, whenever a failure is filed or counted toward a finding.
     std::function<void(const corpus::Finding&, bool newly_confirmed)> on_finding;
@@ -23,8 +23,9 @@ class Investigator {
   Investigator(corpus::Store& store, std::mutex& mutex, Settings settings)
       : store_(&store), mutex_(&mutex), settings_(std::move(settings)) {}
 
-  /// `checker` is the calling job's. Once its token has stopped, the failure is filed as far as it got.
-  void investigate(const Failure& failure, targets::Checker& checker);
+  /// `checker` is the calling job's. Once its token has stopped, a failure that is being reduced is filed as far as it
+  /// got; before that, this throws targets::Interrupted.
+  void investigate(Failure failure, targets::Checker& checker);
 
   /// Of the confirmed findings on `target`, earlier campaigns' included: what a generator can steer away from.
   std::vector<minimizer::Trigger> triggers(std::string_view target) const;
@@ -32,14 +33,36 @@ class Investigator {
   int reducing() const { return reducing_; }
 
  private:
-  bool claim_finding(const std::string& id);
-  minimizer::Minimized reduce(const Failure& failure, targets::Checker& checker);
+  /// A finding that a job is filing. Failures that come up meanwhile are counted toward it.
+  struct Claim {
+    corpus::Finding finding;
+    std::filesystem::path staged;
+  };
+
+  /// A failure that no known trigger explains, and what grouping needs to know of it.
+  struct Suspicion {
+    minimizer::Minimized reduced;
+    corpus::Finding finding{};
+    std::optional<std::string> known_as{};  ///< The finding that had its root cause when it was examined.
+  };
+
+  /// Counts the known bugs in `failure`, and cuts them from it. True if it still fails.
+  bool set_aside_known(Failure& failure, targets::Checker& checker, std::set<std::string>& counted);
+  Suspicion examine(const Failure& failure, targets::Checker& checker);
+
+  // The mutex is held for these.
+  std::vector<corpus::Finding> known(std::string_view target) const;
+  /// One case counts once toward each finding.
+  void count(const std::string& id, std::set<std::string>& counted);
+  /// Keeps another form of a known bug, by which it is recognized from now on.
+  void add_form(const std::string& id, const corpus::Finding& fresh, const Case& reduced);
+  void file(corpus::Finding written, const Claim& claim);
 
   corpus::Store* store_;
   std::mutex* mutex_;
   Settings settings_;
   std::atomic<int> reducing_ = 0;
-  std::map<std::string, int64_t> claimed_;  ///< Findings that a job is filing, and how often each came up meanwhile.
+  std::map<std::string, Claim> claims_;
 };
 
 }  // namespace shapefuzz::driver

@@ -44,7 +44,7 @@ Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token
   minimizer::Minimized reduced = shrink(failure->test, failure->outcome, checker, search);
   reduced.queries += tries;
   reduced.repeats += tries;
-  return {write_confirmed(*failure, reduced, checker, settings.folder, stop), reduced};
+  return {write_confirmed(*failure, reduced, checker, settings.folder, stop, settings.inquiry), reduced};
 }
 
 Reduction reduce_by_command(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {

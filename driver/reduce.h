@@ -10,6 +10,7 @@ struct ReduceSettings {
   targets::TargetSpec target;  ///< With a `test_command`, only its limits count.
   std::string test_command;    ///< Exits 0 while the failure is there. `{}` stands for the candidate's file.
   int jobs = 1;
+  Inquiry inquiry{};
 };
 
 /// In the folder, while a reduction is unfinished: its best case so far, and what it resumes from.

@@ -39,6 +39,8 @@ void drop_options(Case& candidate, Choices& choices);
 void bypass_nodes(Case& candidate, Choices& choices);
 void simplify_ops(Case& candidate, Choices& choices);
 void state_to_inputs(Case& candidate, Choices& choices);
+/// `position` is in the state.
+void move_to_inputs(Case& candidate, size_t position);
 
 /// What `simplify_ops` tries in place of each op. A failure that survives it has nothing to do with that op.
 inline constexpr std::string_view plainest_op = "add";

@@ -92,13 +92,17 @@ void state_to_inputs(Case& candidate, Choices& choices) {
   Graph& graph = candidate.graph;
   for (size_t i = 0; i < graph.state.size(); ++i) {
     // ONNX's shapes and axes read best as the initializers that they usually are.
-    if (graph[graph.state[i]].elements || !choices.take_next()) continue;
-    graph[graph.state[i]].is_parameter = false;
-    graph.body.inputs.push_back(graph.state[i]);
-    for (Call& call : candidate.calls) call.push_back(candidate.state[i]);
-    graph.state.erase(graph.state.begin() + static_cast<int64_t>(i));
-    candidate.state.erase(candidate.state.begin() + static_cast<int64_t>(i));
+    if (!graph[graph.state[i]].elements && choices.take_next()) move_to_inputs(candidate, i);
   }
+}
+
+void move_to_inputs(Case& candidate, size_t position) {
+  Graph& graph = candidate.graph;
+  graph[graph.state[position]].is_parameter = false;
+  graph.body.inputs.push_back(graph.state[position]);
+  for (Call& call : candidate.calls) call.push_back(candidate.state[position]);
+  graph.state.erase(graph.state.begin() + static_cast<int64_t>(position));
+  candidate.state.erase(candidate.state.begin() + static_cast<int64_t>(position));
 }
 
 }  // namespace shapefuzz::minimizer

@@ -1,6 +1,6 @@
 #include "reports/markdown.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ir/text/text.h"
 #include "ir/version.h"
@@ -42,6 +42,15 @@ std::string_view confirmation(Finding::Status status) {
   return {};
 }
 
+std::string explanation_table(std::span<const minimizer::Statement> statements) {
+  if (statements.empty()) return "";
+  std::string text = "## Explanation\n\n| | | experiment |\n|---|---|---|\n";
+  for (const minimizer::Statement& statement : statements)
+    text += fmt::format("| {} | {} | {} |\n", heading_of(statement.topic), escaped(statement.claim),
+                        escaped(statement.evidence));
+  return text + "\n";
+}
+
 }  // namespace
 
 std::string markdown(const Finding& finding, const Case& reduced, const Repro& repro, std::string_view detail) {
@@ -51,6 +60,7 @@ std::string markdown(const Finding& finding, const Case& reduced, const Repro& r
         "The target's baseline (eager, or optimizations off) fails too. The fault is in the baseline's kernel or in "
         "shapefuzz's reference, not in the optimizer.\n\n";
 
+  text += explanation_table(finding.explanation);
   text += "## Repro\n\nIt exits 1, or dies, while the bug is there; 0 once it is fixed; 125 on any other error.\n\n";
   text += file_block(repro.file_name.ends_with(".py") ? "python" : "sh", repro.text, repro.file_name);
   if (!detail.empty()) {
@@ -69,6 +79,7 @@ std::string markdown(const Finding& finding, const Case& reduced, const Repro& r
   row("Confirmed", confirmation(finding.status));
   row("Reduced", fmt::format("from {} ops to {}, in {} queries{}", finding.ops_before, finding.ops, finding.queries,
                              finding.fully_reduced ? "" : "; stopped early, so `shapefuzz reduce` may get further"));
+  row("Other files", fmt::to_string(fmt::join(finding.attachments, ", ")));
   row("Signature", finding.signature);
   row("Origin", finding.origin);
   row("Found by", fmt::format("shapefuzz {}", version));

@@ -1,81 +1,95 @@
-#include "reports/onnx_program.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "ir/onnx/convert.h"
+#include "ir/onnx/text.h"
 #include "ir/text/text.h"
-#include "ir/torch/source.h"
+#include "reports/program.h"
 
 namespace shapefuzz::reports {
 namespace {
 
-/// The graph for people to read, with the initializers that are short enough.
-std::string as_comment(Case test) {
-  constexpr size_t max_width = 200;
-  test.calls.clear();
-  test.options.clear();
-  std::istringstream lines(print_case(test));
-  std::string text;
-  std::string line;
-  for (std::getline(lines, line); std::getline(lines, line);) {
-    std::ranges::replace_if(line, [](char c) { return c < ' ' || c > '~'; }, '?');
-    if (!line.empty()) text += fmt::format("#   {:.{}}{}\n", line, max_width, line.size() > max_width ? " ..." : "");
-  }
-  return text;
+std::string model_definition(const onnx::Model& model, ModelForm form) {
+  constexpr size_t max_width = 160;
+  const std::string text = onnx::print_model(model);
+  if (form == ModelForm::text)
+    return fmt::format("model = onnx.parser.parse_model(r'''\n{}''').SerializeToString()\n", text);
+  std::string comment;
+  for (const std::string& line : lines_of(text))
+    comment += fmt::format("# {:.{}}{}\n", line, max_width, line.size() > max_width ? " ..." : "");
+  const std::string bytes = serialize(model);
+  return fmt::format("{}model = bytes.fromhex(\"{:02x}\")\n", comment, fmt::join(std::as_bytes(std::span(bytes)), ""));
 }
 
-std::string hexadecimal(std::string_view bytes) {
-  constexpr size_t per_line = 56;
-  std::string text;
-  for (size_t start = 0; start < bytes.size(); start += per_line)
-    text += fmt::format("    \"{:02x}\"\n", fmt::join(std::as_bytes(std::span(bytes.substr(start, per_line))), ""));
-  return text;
+/// A kernel that forgets to write its output, or writes past it, fails by chance unless memory is as the worker has it.
+bool may_hang_on_memory(const targets::Outcome& failure) {
+  if (!failure.baseline_fails) return false;
+  return failure.mismatch ? failure.mismatch->kind == reference::Mismatch::Kind::value : failure.marker.empty();
 }
 
-std::string array_literal(const HostTensor& tensor) {
-  std::vector<std::string> elements;
-  for (const Number& element : tensor.elements()) elements.push_back(torch::number_literal(element, tensor.dtype));
-  if (elements.empty())
-    return fmt::format("np.zeros([{}], \"{}\")", fmt::join(tensor.shape(), ", "), numpy_name(tensor.dtype));
-  return fmt::format("np.array({}, \"{}\")", print_nested(tensor.shape(), elements), numpy_name(tensor.dtype));
-}
-
-}  // namespace
-
-std::string_view numpy_name(DType dtype) { return info(dtype).torch_name; }
-
-std::string onnx_program(const Case& test, std::string_view model) {
+std::string session_settings(const Case& test, const targets::Outcome& failure, Style style) {
   const auto option = [&](std::string_view key, const char* fallback) {
     const auto found = test.options.find(key);
     return found == test.options.end() ? fallback : found->second;
   };
-  const std::string level = option("level", "all");
-  const char* constant = level == "none"       ? "DISABLE_ALL"
-                         : level == "basic"    ? "ENABLE_BASIC"
-                         : level == "extended" ? "ENABLE_EXTENDED"
-                                               : "ENABLE_ALL";
-  std::string calls;
-  for (const Call& call : test.calls) {
-    calls += "    {\n";
-    for (size_t i = 0; i < call.size(); ++i)
-      calls += fmt::format("        \"x{}\": {},\n", i, array_literal(std::get<HostTensor>(call[i])));
-    calls += "    },\n";
-  }
-  return fmt::format(
-      "import ctypes\nimport numpy as np\nimport onnxruntime\n\n"
-      "# The bytes of this ONNX model:\n{}model = bytes.fromhex(\n{})\ncalls = [\n{}]\n\n"
-      "options = onnxruntime.SessionOptions()\n"
-      "options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_{}\n"
-      "options.intra_op_num_threads = {}\n"
-      "# With these two, memory that a kernel forgets to write holds the same junk in every run.\n"
-      "options.enable_cpu_mem_arena = False\n"
-      "ctypes.CDLL(None).mallopt(-6, 0xBD)  # M_PERTURB\n"
-      "session = onnxruntime.InferenceSession(model, options, providers=[\"CPUExecutionProvider\"])\n"
-      "for inputs in calls:\n    result = session.run(None, inputs){}\n",
-      as_comment(test), hexadecimal(model), calls, constant, std::stoi(option("threads", "1")),
-      test.graph.body.outputs.size() == 1 ? "[0]" : "");
+  std::string text;
+  if (const std::string level = option("level", "all"); level != "all")
+    text += fmt::format("options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_{}\n",
+                        level == "none"    ? "DISABLE_ALL"
+                        : level == "basic" ? "ENABLE_BASIC"
+                                           : "ENABLE_EXTENDED");
+  if (const int threads = std::stoi(option("threads", "1")); threads > 1 || style == Style::exact)
+    text += fmt::format("options.intra_op_num_threads = {}\n", threads);
+  if (style == Style::exact || may_hang_on_memory(failure))
+    text +=
+        "options.enable_cpu_mem_arena = False\n"
+        "ctypes.CDLL(None).mallopt(-6, 0xBD)  # M_PERTURB: memory that is never written holds the same junk in every "
+        "run.\n";
+  return text;
+}
+
+std::string run_of(const Call& call) {
+  std::vector<std::string> inputs;
+  for (const Datum& datum : call)
+    inputs.push_back(fmt::format("\"x{}\": {}", inputs.size(), array_literal(std::get<HostTensor>(datum))));
+  constexpr size_t max_width = 80;
+  const std::string in_a_line = fmt::to_string(fmt::join(inputs, ", "));
+  if (in_a_line.size() <= max_width || inputs.size() == 1) return fmt::format("session.run(None, {{{}}})", in_a_line);
+  return fmt::format("session.run(None, {{\n    {},\n}})", fmt::join(inputs, ",\n    "));
+}
+
+}  // namespace
+
+std::string array_literal(const HostTensor& tensor) {
+  const std::string_view dtype = tensor.dtype == DType::boolean ? "bool_" : info(tensor.dtype).torch_name;
+  std::vector<std::string> elements;
+  for (const Number& element : tensor.elements()) elements.push_back(torch::number_literal(element, tensor.dtype));
+  const std::string shape = fmt::format("[{}]", fmt::join(tensor.shape(), ", "));
+  if (elements.empty()) return fmt::format("np.zeros({}, np.{})", shape, dtype);
+  if (elements.size() > 2 && std::ranges::count(elements, elements[0]) == std::ssize(elements))
+    return fmt::format("np.full({}, {}, np.{})", shape, elements[0], dtype);
+  return fmt::format("np.array({}, np.{})", print_nested(tensor.shape(), elements), dtype);
+}
+
+Program onnx_program(const Case& test, const targets::Outcome& failure, Style style, ModelForm form) {
+  const std::string settings = session_settings(test, failure, style);
+  Program program{.imports = fmt::format("{}import numpy as np\n{}import onnxruntime\n",
+                                         settings.find("ctypes") == std::string::npos ? "" : "import ctypes\n",
+                                         form == ModelForm::text ? "import onnx\n" : ""),
+                  .body = model_definition(onnx::export_model(test), form),
+                  .result = is_about_result(test.graph, failure) ? "actual" : "result"};
+  if (!settings.empty()) program.body += "options = onnxruntime.SessionOptions()\n" + settings;
+  program.body += fmt::format("session = onnxruntime.InferenceSession(model, {}providers=[\"CPUExecutionProvider\"])\n",
+                              settings.empty() ? "" : "options, ");
+  const size_t outputs = test.graph.body.outputs.size();
+  for (const Call& call : test.calls)
+    program.body += failure.mismatch && &call == &test.calls.back()
+                        ? fmt::format("{} = {}{}\n", program.result, run_of(call), outputs == 1 ? "[0]" : "")
+                        : run_of(call) + "\n";
+  for (size_t i = 0; i < outputs; ++i)
+    program.observed.push_back(outputs == 1 ? program.result : fmt::format("result[{}]", i));
+  return program;
 }
 
 }  // namespace shapefuzz::reports

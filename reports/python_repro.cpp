@@ -1,140 +1,76 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
+#include <sstream>
 
-#include "ir/text/text.h"
-#include "ir/torch/build.h"
-#include "reports/onnx_program.h"
-#include "reports/repro.h"
+#include "reports/comparison.h"
 
 namespace shapefuzz::reports {
 namespace {
 
-using reference::Mismatch;
 using targets::Outcome;
 
-constexpr int64_t max_listed_elements = 32;
-
-std::string real_literal(double value) { return torch::number_literal(value, DType::f64); }
-
-/// Python for one of the values that the last call is judged by.
-std::string observed(const Graph& graph, size_t index) {
-  const size_t outputs = graph.body.outputs.size();
-  if (index < outputs) return outputs == 1 ? "result" : fmt::format("result[{}]", index);
-  const ValueId id = graph.observed()[index];
-  const std::vector<ValueId> inputs = graph.inputs_and_state();
-  const size_t input = std::ranges::find(inputs, id) - inputs.begin();
-  const std::string name = input < graph.body.inputs.size()
-                               ? fmt::format("args[{}]", input)
-                               : fmt::format("model.w{}", input - graph.body.inputs.size());
-  const bool is_gradient = index - outputs < graph.differentiated().size();
-  return is_gradient ? fmt::format("(torch.zeros_like({0}) if {0}.grad is None else {0}.grad)", name) : name;
-}
-
-/// The lines that run backward after a call, as the worker does.
-std::string backward_pass(const Graph& graph) {
-  if (graph.differentiated().empty() || graph.body.outputs.empty()) return "";
-  return fmt::format(
-      "{}    live = [y for y in {} if getattr(y, \"requires_grad\", False)]\n"
-      "    torch.autograd.backward(live, [(torch.arange(y.numel()) % 3 + 1).to(y).reshape(y.shape) for y in live])\n",
-      graph.state.empty() ? "" : "    model.zero_grad()\n", graph.body.outputs.size() == 1 ? "[result]" : "result");
-}
-
-/// A tolerance around the reference's midpoints that accepts every allowed value and refuses the bad one, if any does.
-std::optional<double> common_tolerance(const Mismatch& mismatch, const std::vector<Number>& midpoints) {
-  const reference::Elements allowed = mismatch.expected.elements();
-  double radius = 0;
-  for (size_t i = 0; i < allowed.size(); ++i) {
-    if (!is_tight(mismatch.expected.dtype, allowed[i])) return std::nullopt;
-    if (const reference::Interval real = allowed[i].real(); is_float(mismatch.expected.dtype) && real.is_finite())
-      radius = std::max(radius, real.hi - real.lo);
-  }
-  if (radius == 0) return 0;
-  const double tolerance = std::pow(10, std::ceil(std::log10(radius)));
-  const double error = std::abs(mismatch.actual.real() - midpoints[mismatch.position].real());
-  return error <= 2 * tolerance ? std::nullopt : std::optional(tolerance);
-}
-
-struct Check {
-  std::string actual;
-  std::string expected;
-  std::string condition = "actual == expected";
-};
-
-enum class Library : uint8_t { torch, numpy };
-
-Check value_check(const Mismatch& mismatch, const std::string& value, bool is_tensor, Library library) {
-  const reference::Tensor& expected = mismatch.expected;
-  if (is_tensor && library == Library::torch && expected.layout.count() <= max_listed_elements) {
-    const HostTensor midpoints = reference::sample(expected);
-    if (const std::optional<double> tolerance = common_tolerance(mismatch, midpoints.elements())) {
-      const std::string close =
-          fmt::format("torch.allclose(actual, expected, rtol=0, atol={:g}, equal_nan=True)", *tolerance);
-      return {value, torch::tensor_literal(midpoints),
-              is_float(expected.dtype) ? close : "torch.equal(actual, expected)"};
-    }
-  }
-  const Shape index = coordinates(mismatch.position, expected.shape());
-  const std::string element = index.empty() ? value : fmt::format("{}[{}]", value, fmt::join(index, ", "));
-  const std::string actual = is_tensor ? element + ".item()" : element;
-  const reference::Element allowed = expected.elements()[mismatch.position];
-  if (is_float(expected.dtype) && allowed.real().is_nan()) return {actual, real_literal(NAN), "actual != actual"};
-  const std::string ends = is_float(expected.dtype)
-                               ? real_literal(allowed.real().lo) + ", " + real_literal(allowed.real().hi)
-                               : fmt::format("{}, {}", allowed.integer().lo, allowed.integer().hi);
-  return {actual, ends, "expected[0] <= actual <= expected[1]"};
-}
-
-Check check_for(const Graph& graph, const Mismatch& mismatch, Library library) {
-  if (mismatch.kind == Mismatch::Kind::count)
-    return {"len(result) if isinstance(result, (tuple, list)) else int(result is not None)",
-            std::to_string(graph.body.outputs.size())};
-  const std::string value = observed(graph, mismatch.index);
-  const Type& type = graph[graph.observed()[mismatch.index]].type;
-  switch (mismatch.kind) {
-    case Mismatch::Kind::type:
-      if (library == Library::numpy) return {value + ".dtype", torch::string_literal(numpy_name(type.dtype))};
-      if (type.is_tensor)
-        return {fmt::format("getattr({0}, \"dtype\", type({0}))", value), torch::dtype_literal(type.dtype)};
-      return {fmt::format("type({})", value), print_type(graph, type)};
-    case Mismatch::Kind::shape:
-      return {fmt::format("list({}.shape)", value), fmt::format("[{}]", fmt::join(mismatch.expected.shape(), ", "))};
-    case Mismatch::Kind::aliasing:
-      return {fmt::format("{}.untyped_storage().data_ptr() == {}.untyped_storage().data_ptr()", value,
-                          observed(graph, mismatch.partner)),
-              fmt::format("{}  # whether they share memory", mismatch.should_alias ? "True" : "False")};
-    default: return value_check(mismatch, value, type.is_tensor, library);
-  }
+/// The check is of the last call.
+Case up_to_failure(Case test, const Outcome& outcome) {
+  if (outcome.call) test.calls.resize(*outcome.call + 1);
+  return test;
 }
 
 /// It comes first, so that even a missing compiler gives 125.
 std::string error_handler(const Outcome& outcome) {
   if (outcome.marker.empty())
-    return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))\n";
+    return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))  # Not this bug.\n";
   return fmt::format(
-      "def exit_with_status(*error):\n"
+      "\ndef exit_with_status(*error):  # 1 for this bug, and 125 for any other error.\n"
       "    traceback.print_exception(*error)\n"
       "    os._exit(1 if {} in \"\".join(traceback.format_exception(*error)) else 125)\n\n"
       "sys.excepthook = exit_with_status\n",
       torch::string_literal(outcome.marker));
 }
 
-/// The source that the worker ran, then `limits`, then the calls.
-std::string torch_program(const Case& test, const Outcome& outcome, const targets::Target& target,
-                          std::string_view limits) {
-  std::string text = fmt::format("{}\n{}", target.source(test).value_or(torch::Source()).text, limits);
-  const std::string backward = backward_pass(test.graph);
-  if (target.compiles_source()) text += fmt::format("compiled = {}\n", torch::compiled_model(test));
-  return text + fmt::format("for args in calls():\n    {}{}(*args)\n{}",
-                            outcome.mismatch || !backward.empty() ? "result = " : "",
-                            target.compiles_source() ? "compiled" : "model", backward);
+/// Takes the settings from `body`, and gives decorators that make them for one test only.
+std::string take_config_patches(std::vector<std::string>& body) {
+  const std::regex setting(R"((torch\._\w+\.config)\.([\w.]+) = (.*))");
+  std::string decorators;
+  std::erase_if(body, [&](const std::string& line) {
+    std::smatch parts;
+    if (!line.starts_with("torch._") || !std::regex_match(line, parts, setting)) return false;
+    decorators += fmt::format("    @{}.patch({{\"{}\": {}}})\n", parts.str(1), parts.str(2), parts.str(3));
+    return true;
+  });
+  if (!body.empty() && body.front().empty()) body.erase(body.begin());
+  return decorators;
+}
+
+std::string_view torch_test_module(std::string_view target) {
+  if (target == "eager") return "torch.testing._internal.common_utils";
+  return target == "inductor" ? "torch._inductor.test_case" : "torch._dynamo.test_case";
+}
+
+std::string test_name(const Graph& graph) {
+  constexpr size_t max_length = 60;
+  std::string name = "test";
+  for (const Node& node : graph.body.nodes) {
+    const std::string op = node.name();
+    if (name.size() < max_length) name += "_" + op.substr(op.rfind('.') + 1);
+  }
+  std::ranges::transform(name, name.begin(),
+                         [](unsigned char c) { return std::isalnum(c) != 0 ? std::tolower(c) : '_'; });
+  return name;
 }
 
 }  // namespace
 
-Repro python_repro(const Case& test, const Outcome& outcome, const targets::Target& target) {
-  Case shown = test;
-  if (outcome.call) shown.calls.resize(*outcome.call + 1);  // The check is of the last call.
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  std::istringstream stream{std::string(text)};
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+Repro python_repro(const Case& test, const Outcome& outcome, const targets::Target& target, Style style) {
+  const Case shown = up_to_failure(test, outcome);
   std::string modules = "os, sys, traceback";
   std::string limits;
   if (outcome.verdict == targets::Verdict::hang) {
@@ -149,18 +85,37 @@ Repro python_repro(const Case& test, const Outcome& outcome, const targets::Targ
                          target.spec().memory_bytes >> 20);
   }
 
-  const std::optional<std::string> model = target.model(shown);
+  const Library library = target.source({}) ? Library::torch : Library::numpy;
+  Program program = library == Library::torch ? torch_program(shown, outcome, target, style)
+                                              : onnx_program(shown, outcome, style, ModelForm::bytes);
   std::string text =
-      fmt::format("import {}\n\n{}\n{}", modules, error_handler(outcome),
-                  model ? limits + onnx_program(shown, *model) : torch_program(shown, outcome, target, limits));
+      fmt::format("import {}\n{}\n{}\n{}{}", modules, error_handler(outcome), program.imports, limits, program.body);
   if (outcome.mismatch) {
-    const Check check = check_for(shown.graph, *outcome.mismatch, model ? Library::numpy : Library::torch);
-    text += fmt::format(
-        "\nactual = {}\nexpected = {}\nprint(\"actual:  \", actual, \"\\nexpected:\", expected)\nsys.exit(0 if {} else "
-        "1)\n",
-        check.actual, check.expected, check.condition);
+    const Comparison comparison = comparison_for(shown.graph, *outcome.mismatch, program, library);
+    text += fmt::format("{}print(\"actual:  \", actual, \"\\nexpected:\", expected)\nsys.exit(0 if {} else 1)\n",
+                        comparison.definitions, comparison.condition);
   }
-  return {"repro.py", std::move(text), target.source(shown).value_or(torch::Source()).stored};
+  return {"repro.py", std::move(text), std::move(program.stored)};
+}
+
+std::string unit_test(const Case& test, const Outcome& outcome, const targets::Target& target, Style style) {
+  const Case shown = up_to_failure(test, outcome);
+  const bool is_torch = target.source({}).has_value();
+  Program program =
+      is_torch ? torch_program(shown, outcome, target, style) : onnx_program(shown, outcome, style, ModelForm::text);
+  if (outcome.mismatch) {
+    const Comparison comparison =
+        comparison_for(shown.graph, *outcome.mismatch, program, is_torch ? Library::torch : Library::numpy);
+    program.body += comparison.definitions + comparison.assertion;
+  }
+  std::vector<std::string> body = lines_of(program.body);
+  std::string text =
+      is_torch ? fmt::format("{}from {} import TestCase, run_tests\n\n\nclass ReproTests(TestCase):\n{}",
+                             program.imports, torch_test_module(target.spec().name), take_config_patches(body))
+               : fmt::format("import unittest\n\n{}\n\nclass TestRepro(unittest.TestCase):\n", program.imports);
+  text += fmt::format("    def {}(self):\n", test_name(shown.graph));
+  for (const std::string& line : body) text += line.empty() ? "\n" : fmt::format("        {}\n", line);
+  return text + fmt::format("\n\nif __name__ == \"__main__\":\n    {}()\n", is_torch ? "run_tests" : "unittest.main");
 }
 
 }  // namespace shapefuzz::reports

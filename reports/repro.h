@@ -12,9 +12,17 @@ struct Repro {
   torch::Stored stored{};  ///< What it loads from files beside it.
 };
 
-/// For PyTorch or ONNX Runtime, which is all that it needs: what the worker ran, and then the check that failed.
-/// `test` must be configured for `target`.
-Repro python_repro(const Case& test, const targets::Outcome& outcome, const targets::Target& target);
+enum class Style : uint8_t {
+  plain,  ///< As one would write it by hand, without what seldom matters.
+  exact,  ///< All that the worker does.
+};
+
+/// For PyTorch or ONNX Runtime, which is all that it needs: the model that the worker ran, its calls, and then the
+/// check that failed. `test` must be configured for `target`.
+Repro python_repro(const Case& test, const targets::Outcome& outcome, const targets::Target& target, Style style);
+
+/// The same as a file for that project's test suite.
+std::string unit_test(const Case& test, const targets::Outcome& outcome, const targets::Target& target, Style style);
 
 /// Runs `shapefuzz check` on `case_files`, which lie beside the script, in one worker.
 Repro check_repro(const std::vector<std::string>& case_files, const targets::Target& target);

@@ -226,13 +226,12 @@ void write(const GraphInfo& graph, pb::GraphProto& proto) {
   for (const ValueInfo& value : graph.intermediates) write(value, *proto.add_value_info());
 }
 
-/// The oldest version of the file format that has the opset, but at least 8. A runtime refuses newer ones than its own.
+}  // namespace
+
 int64_t format_version(int64_t opset) {
   constexpr std::array first_opsets{19, 21, 23, 24, 25};
   return 8 + std::ranges::count_if(first_opsets, [&](int first) { return first <= opset; });
 }
-
-}  // namespace
 
 DType dtype_of(int64_t code) {
   const auto* found = std::ranges::find(codes, code);

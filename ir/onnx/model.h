@@ -49,6 +49,8 @@ struct Model {
 Model read_model(const std::filesystem::path& path);
 HostTensor read_tensor(const std::filesystem::path& path);
 
+/// The oldest version of the file format that has the opset, but at least 8. A runtime refuses newer ones than its own.
+int64_t format_version(int64_t opset);
 std::string serialize(const Model& model);
 std::string serialize(const HostTensor& tensor);
 

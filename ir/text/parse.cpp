@@ -43,6 +43,7 @@ class CaseParser {
     Graph& graph = test_.graph;
     if (graph_.accept_keyword("option")) {
       const std::string key(in_.expect_name("the name of an option"));
+      if (key == "probe") invalid("the option `probe` is reserved for shapefuzz's own experiments");
       in_.expect("=");
       const std::optional<std::string> quoted = in_.accept_string();
       if (!test_.options.emplace(key, quoted ? *quoted : in_.expect_bare_word("the option's value")).second)

@@ -7,18 +7,7 @@
 namespace shapefuzz::minimizer {
 namespace {
 
-/// What the nodes of a case, or one of them, have to show.
-struct Marks {
-  std::set<std::string> ops;
-  std::set<Trait> traits;
-  std::set<DType> dtypes;
-
-  void add(const Marks& more) {
-    ops.insert(more.ops.begin(), more.ops.end());
-    traits.insert(more.traits.begin(), more.traits.end());
-    dtypes.insert(more.dtypes.begin(), more.dtypes.end());
-  }
-};
+using Marks = Survey::Marks;
 
 std::set<Trait> traits_of_case(const Case& test) {
   std::set<Trait> traits;
@@ -51,13 +40,26 @@ bool holds_nan_or_infinity(const reference::Tensor& tensor) {
   return is_float(tensor.dtype) && std::ranges::any_of(tensor.elements(), is_special);
 }
 
-/// Adds what shows only while the case runs, to the marks of the nodes that have any.
-void add_running_traits(const Case& test, std::vector<Marks>& marks) {
-  const Graph& graph = test.graph;
+}  // namespace
+
+void Marks::add(const Marks& more) {
+  ops.insert(more.ops.begin(), more.ops.end());
+  traits.insert(more.traits.begin(), more.traits.end());
+  dtypes.insert(more.dtypes.begin(), more.dtypes.end());
+}
+
+Survey::Survey(const Case& test) : test_(&test), of_case_{{}, traits_of_case(test), {}} {
+  for (const Node& node : test.graph.body.nodes) of_nodes_.push_back(written_marks(test.graph, node));
+}
+
+/// Adds what shows only while the case runs.
+void Survey::run_once() {
+  if (std::exchange(has_run_, true)) return;
+  const Graph& graph = test_->graph;
   const auto inspect = [&](size_t /*call*/, size_t position, const reference::Frame& frame) {
     const Node& node = graph.body.nodes[position];
-    if (marks[position].ops.empty() || !node.regions.empty()) return;
-    std::set<Trait>& traits = marks[position].traits;
+    if (!node.regions.empty()) return;
+    std::set<Trait>& traits = of_nodes_[position].traits;
     for_each_use(node, [&](ValueId id) {
       if (!graph[id].type.is_tensor) return;
       if (frame[id].layout.count() == 0) traits.insert(Trait::empty);
@@ -68,55 +70,50 @@ void add_running_traits(const Case& test, std::vector<Marks>& marks) {
       if (graph[id].type.is_tensor && frame[id].layout.count() == 0) traits.insert(Trait::empty);
   };
   try {
-    reference::replay(test, inspect);
+    reference::replay(*test_, inspect);
   } catch (const reference::Undecidable&) {  // NOLINT(bugprone-empty-catch): what was seen until then counts
   } catch (const Unsupported&) {             // NOLINT(bugprone-empty-catch)
   }
 }
 
-}  // namespace
+Marks Survey::of_all_nodes() {
+  run_once();
+  Marks all = of_case_;
+  for (const Marks& marks : of_nodes_) all.add(marks);
+  return all;
+}
+
+std::vector<bool> Survey::sites_of(const Trigger& trigger) {
+  const auto is_named = [&](const std::string& op) { return trigger.ops.contains(op); };
+  const auto is_present = [&](const std::string& op) {
+    return std::ranges::any_of(of_nodes_, [&](const Marks& marks) { return marks.ops.contains(op); });
+  };
+  if (!std::ranges::includes(test_->options, trigger.options) || !std::ranges::all_of(trigger.ops, is_present))
+    return {};
+  run_once();
+  const auto suffice = [&](Marks marks) {
+    marks.add(of_case_);
+    return std::ranges::includes(marks.traits, trigger.traits) && std::ranges::includes(marks.dtypes, trigger.dtypes);
+  };
+  std::vector<bool> sites;
+  Marks together;
+  for (const Marks& marks : of_nodes_) {
+    sites.push_back(std::ranges::any_of(marks.ops, is_named) && (trigger.ops.size() > 1 || suffice(marks)));
+    if (sites.back()) together.add(marks);
+  }
+  return !together.ops.empty() && suffice(together) ? sites : std::vector<bool>();
+}
 
 std::string plain_name(const Node& node) { return node.onnx || node.opaque ? node.name() : std::string(node.op->name); }
 
 Trigger Trigger::of(const Case& reduced, const targets::Outcome& outcome) {
   const Graph& graph = reduced.graph;
-  std::vector<Marks> marks;
-  for (const Node& node : graph.body.nodes) marks.push_back(written_marks(graph, node));
-  add_running_traits(reduced, marks);
-  Marks all{{}, traits_of_case(reduced), {}};
-  for (const Marks& of_node : marks) all.add(of_node);
-
+  const Marks all = Survey(reduced).of_all_nodes();
   Trigger trigger{all.ops, all.traits, {}, reduced.options, outcome.signature};
   for (const ValueId input : graph.inputs_and_state())
     if (const Type& type = graph[input].type; type.is_tensor && type.dtype != DType::f32 && type.dtype != DType::i64)
       trigger.dtypes.insert(type.dtype);
   return trigger;
-}
-
-std::vector<bool> Trigger::sites_in(const Case& test) const {
-  if (ops.empty() || !std::ranges::includes(test.options, options)) return {};
-  std::vector<Marks> marks;
-  std::set<std::string> present;
-  for (const Node& node : test.graph.body.nodes) {
-    Marks& own = marks.emplace_back(written_marks(test.graph, node));
-    std::erase_if(own.ops, [&](const std::string& op) { return !ops.contains(op); });
-    present.insert(own.ops.begin(), own.ops.end());
-  }
-  if (present != ops) return {};
-  add_running_traits(test, marks);
-
-  const auto suffices = [&](const Marks& found) {
-    Marks all{{}, traits_of_case(test), {}};
-    all.add(found);
-    return all.ops == ops && std::ranges::includes(all.traits, traits) && std::ranges::includes(all.dtypes, dtypes);
-  };
-  std::vector<bool> sites(marks.size());
-  Marks together;
-  for (size_t i = 0; i < marks.size(); ++i) {
-    sites[i] = !marks[i].ops.empty();
-    if (sites[i]) together.add(marks[i]);
-  }
-  return suffices(together) ? sites : std::vector<bool>();
 }
 
 }  // namespace shapefuzz::minimizer

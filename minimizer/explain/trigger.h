@@ -32,11 +32,35 @@ struct Trigger {
 
   static Trigger of(const Case& reduced, const targets::Outcome& outcome);
 
-  /// For each top-level node of `test`, whether it belongs to a possible instance. Empty if there is none. It runs
-  /// the reference only on a case that has all the ops.
-  std::vector<bool> sites_in(const Case& test) const;
-
   bool operator==(const Trigger&) const = default;
+};
+
+/// Looks for triggers in a case, which must outlive it. It runs the reference at most once, and only if the case has
+/// all the ops of some trigger.
+class Survey {
+ public:
+  /// What some nodes have to show.
+  struct Marks {
+    std::set<std::string> ops;
+    std::set<Trait> traits;
+    std::set<DType> dtypes;
+
+    void add(const Marks& more);
+  };
+
+  explicit Survey(const Case& test);
+
+  /// For each top-level node, whether it belongs to a possible instance. Empty if there is none.
+  std::vector<bool> sites_of(const Trigger& trigger);
+  Marks of_all_nodes();
+
+ private:
+  void run_once();
+
+  const Case* test_;
+  Marks of_case_;
+  std::vector<Marks> of_nodes_;
+  bool has_run_ = false;
 };
 
 }  // namespace shapefuzz::minimizer

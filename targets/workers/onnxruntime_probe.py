@@ -17,10 +17,12 @@ import onnxruntime
 import onnxruntime.datasets
 from wire import Json
 
-# The first step that brings a failure about is blamed. These mostly prepare for others, which run again after them.
-PREPARING = ["ConstantSharing", "CommonSubexpressionElimination", "ConstantFolding"]
-# The log names only the transformer that applies all of these. A release ignores the names that it lacks.
-RULES = [
+# The first step that brings a failure about is blamed, so what only prepares for other steps must come before them.
+# The log does not name single rewrite rules. A release ignores the names that it lacks.
+PREPARING = [
+    "ConstantSharing",
+    "CommonSubexpressionElimination",
+    "ConstantFolding",
     "EliminateIdentity",
     "EliminateSlice",
     "UnsqueezeElimination",
@@ -30,6 +32,9 @@ RULES = [
     "CastChainElimination",
     "PreShapeNodeElimination",
     "NoopElimination",
+]
+# These run again on what the other optimizers of the first level have made.
+FUSING_RULES = [
     "DivMulFusion",
     "FuseReluClip",
     "GemmSumFusion",
@@ -71,13 +76,15 @@ def optimizers() -> list[str]:
             new_session(onnxruntime.datasets.get_example("sigmoid.onnx"), options, [])
         log.seek(0)
         logged = re.findall(r"GraphTransformer (\w+) modified", log.read().decode(errors="replace"))
-    return PREPARING + RULES + logged
+    steps = list(PREPARING)
+    for name in logged:
+        steps += {"Level1_RuleBasedTransformer": [], "Level2_RuleBasedTransformer": FUSING_RULES}.get(name, [name])
+    return steps
 
 
 def open_session(request: Json, model: bytes, options: Any) -> Any:
     experiment = {} if request["baseline"] else request["options"]
     if folder := experiment.get("probe"):
-        steps = (name for name in optimizers() if not name.endswith("RuleBasedTransformer"))
-        Path(folder, "steps").write_text("".join(f"optimizer {name}\n" for name in steps))
+        Path(folder, "steps").write_text("".join(f"optimizer {name}\n" for name in optimizers()))
         options.optimized_model_filepath = os.path.join(folder, "optimized.onnx")
     return new_session(model, options, experiment["skip"].split(",") if "skip" in experiment else [])

@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -150,7 +151,8 @@ def test_a_bug_of_the_optimizer_reduces_to_a_standalone_repro():
     assert (result["ops"], result["confirmed"]) == (2, True)
     assert status_of(PYTHON, result["repro"]) == 1
     repro = Path(result["repro"]).read_text()
-    assert status_of(PYTHON, write("fixed.py", repro.replace("ORT_ENABLE_ALL", "ORT_DISABLE_ALL"))) == 0
+    (disabled,) = re.findall(r"disabled_optimizers=\[.*?\]", result["explanation"][-1]["claim"])
+    assert status_of(PYTHON, write("fixed.py", repro.replace("providers=", f"{disabled}, providers="))) == 0
     assert status_of(PYTHON, write("broken.py", repro.replace("import onnxruntime", "import missing"))) == 125
 
 
