@@ -24,6 +24,7 @@ LIKE_FOR_LIKE = {
         *("--calls", "16", "--one-compile"),
         *(f"--option={setting}" for setting in ("dynamic=true", "fullgraph=false", "threads=1", "export=false")),
         *("--option=inductor.cpp_wrapper=false", "--option=inductor.cpp.simdlen=none"),
+        *(f"--option=dynamo.capture_{what}=true" for what in ("scalar_outputs", "dynamic_output_shape_ops")),
     ],
     "onnxruntime": ["--calls", "4"],
 }

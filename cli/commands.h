@@ -44,6 +44,7 @@ struct FuzzFlags {
   std::optional<int> calls;
   std::string corpus = "shapefuzz-corpus";
   bool resume = false;
+  bool one_compile = false;
   bool count_only = false;
 };
 

@@ -35,6 +35,7 @@ corpus::Checkpoint starting_point(const FuzzFlags& flags, const driver::Campaign
   add_flag(checkpoint.budget, "--cpu-time", flags.cpu_time);
   add_flag(checkpoint.budget, "--cases", flags.cases);
   if (flags.calls) add_flag(checkpoint.arguments, "--calls", std::to_string(*flags.calls));
+  if (flags.one_compile) checkpoint.arguments.emplace_back("--one-compile");
   if (flags.count_only) checkpoint.arguments.emplace_back("--count-only");
   if (!flags.resume) return checkpoint;
 
@@ -155,6 +156,7 @@ int fuzz(const FuzzFlags& flags, const Context& context) {
       .target = target_spec(flags.target),
       .generator = generator_settings(flags.generator, flags.target.python),
       .calls = flags.calls,
+      .one_compile = flags.one_compile,
       .seed = seed_of(flags.generator),
       .jobs = flags.jobs > 0 ? flags.jobs : driver::default_jobs(),
       .batch = flags.batch,

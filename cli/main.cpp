@@ -92,6 +92,7 @@ struct CommandLine {
     command.add_option("--calls", fuzz.calls, "Calls of each graph (default: by target)")
         ->type_name("N")
         ->check(CLI::Range(1, max_calls).description(""));
+    command.add_flag("--one-compile", fuzz.one_compile, "No recompiles, graph breaks or backward passes on purpose");
     command.add_flag("--count-only", fuzz.count_only, "Count failures, and neither reduce nor file them");
     command.add_flag("--resume", fuzz.resume, "Go on with the corpus's campaign, under the flags that it had");
     add_target_flags(command, fuzz.target);

@@ -1,1 +1,1 @@
-shapefuzz_library(corpus PUBLIC shapefuzz::minimizer PRIVATE nlohmann_json::nlohmann_json)
+shapefuzz_library(corpus PUBLIC shapefuzz::minimizer shapefuzz::fuzz PRIVATE nlohmann_json::nlohmann_json)

@@ -54,7 +54,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, target, version, verdict, signat
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Effort, reducing, explaining, confirming)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Screening, cases, audited, hidden, unrepeated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, cases, calls, verdicts, coverage, seconds, cpu_seconds, effort, screening,
-                                   findings, next_index, unfinished)
+                                   findings, next_index, unfinished, lessons)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, version, arguments, budget, progress)
 
 namespace {

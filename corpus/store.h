@@ -5,6 +5,7 @@
 #include <set>
 
 #include "corpus/finding.h"
+#include "corpus/lessons.h"
 #include "targets/process.h"
 
 namespace shapefuzz::corpus {
@@ -47,6 +48,7 @@ struct Progress {
 
   uint64_t next_index = 0;
   std::set<uint64_t> unfinished{};  ///< Cases before `next_index` that were cut short, and are to run again.
+  Lessons lessons{};
 };
 
 struct Checkpoint {

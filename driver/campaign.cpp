@@ -9,6 +9,7 @@
 #include "driver/activity.h"
 #include "driver/investigator.h"
 #include "driver/jobs.h"
+#include "driver/learning.h"
 #include "driver/schedule.h"
 #include "targets/screen.h"
 
@@ -29,12 +30,17 @@ constexpr Seconds max_reduction_time(180);
 constexpr uint64_t audit_interval = 100;
 
 /// The cases of the first rounds: a minute's worth on a compiler that takes Python, and seconds' worth on others.
-uint64_t round_unit(const targets::Target& target) { return target.compiles_source() ? 64 : 1024; }
+uint64_t round_unit(const targets::Target& target) { return target.compiles_source() ? 64 : 256; }
 
 /// The generator plans a case's calls for its options, so it has to see those that the user has pinned.
 targets::Appetite appetite_for(const CampaignSettings& settings, const targets::Target& target) {
   targets::Appetite appetite = target.appetite();
   appetite.calls = settings.calls.value_or(appetite.calls);
+  if (settings.one_compile && appetite.recompiles) {
+    appetite.recompiles = 0;
+    appetite.python = false;
+    appetite.gradient_share = 0;
+  }
   for (auto& [key, choices] : appetite.options)
     if (const auto pinned = settings.target.options.find(key); pinned != settings.target.options.end())
       choices = {pinned->second};
@@ -64,6 +70,8 @@ class Campaign {
             {std::clamp(settings.budget.time.value_or(Seconds::max()) / 10, min_reduction_time, max_reduction_time),
              interrupt_, std::bind_front(&Campaign::announce, this)}) {
     generator_.appetite = appetite_for(settings, *target_);
+    if (const std::vector<corpus::Snapshot>& snapshots = progress().lessons.snapshots; !snapshots.empty())
+      generator_.steering.avoided = snapshots.back().avoided;
   }
 
   CampaignResult run() {
@@ -120,12 +128,24 @@ class Campaign {
   std::vector<uint64_t> claim_cases(bool batched) {
     std::unique_lock lock(mutex_);
     std::vector<uint64_t> indices;
+    uint64_t first_of_round = 0;
     case_finished_.wait(lock, over_.get_token(), [&] {
       if (over_.stop_requested() || schedule_.is_exhausted()) return true;
+      first_of_round = schedule_.round().first;
       indices = schedule_.claim(batched ? batch_size() : 1);
       return !indices.empty();
     });
+    if (!indices.empty()) steer_from(first_of_round);
     return indices;
+  }
+
+  /// The first job to enter a round takes its snapshot. No other job has a case then, so none reads the generator.
+  void steer_from(uint64_t first_case) {
+    corpus::Lessons& lessons = progress().lessons;
+    if (!lessons.snapshots.empty() && lessons.snapshots.back().first_case == first_case) return;
+    watch_findings(lessons, store_, settings_->target.name);
+    generator_.steering.avoided = worth_avoiding(lessons);
+    lessons.snapshots.push_back({first_case, generator_.steering.avoided});
   }
 
   void work() {
@@ -142,7 +162,7 @@ class Campaign {
         for (size_t i = 0; i < tests.size(); ++i) {
           const std::optional<Outcome>& outcome = screened[i];
           if (outcome && outcome->verdict == Verdict::pass && (indices[i] + 1) % audit_interval != 0)
-            record(indices[i], *outcome, {.cases = 1});
+            record(indices[i], &tests[i], *outcome, {.cases = 1});
           else
             doubtful.push_back(i);
         }
@@ -156,7 +176,9 @@ class Campaign {
   void check_plainly(uint64_t index, const Case& test, const std::optional<Outcome>& screened,
                      targets::Checker& checker) {
     if (over_.stop_requested()) throw targets::Interrupted();
-    const Outcome outcome = checker.check(test);
+    Outcome outcome = checker.check(test);
+    const std::shared_ptr<const Case> sent = checker.latest();
+    if (sent && outcome.verdict == Verdict::unsupported) outcome.node = refused_node(*sent, outcome, checker);
     const bool audited = screened && screened->verdict == Verdict::pass;
     const bool unrepeated = screened && screened->failed() && outcome.verdict == Verdict::pass;
     // Any case of a batch may have killed its worker, but a wrong result is this one's, and may be a flaky bug.
@@ -167,15 +189,17 @@ class Campaign {
                                 checker);
       if (interrupt_.stop_requested()) throw targets::Interrupted();  // A resumed run finishes the job.
     }
-    record(index, outcome,
+    record(index, sent.get(), outcome,
            {.cases = screened ? 1 : 0,
             .audited = audited ? 1 : 0,
             .hidden = audited && outcome.failed() ? 1 : 0,
             .unrepeated = unrepeated ? 1 : 0});
   }
 
-  void record(uint64_t index, const Outcome& outcome, const corpus::Screening& screening) {
+  /// `sent` is the case as the target got it, if it did.
+  void record(uint64_t index, const Case* sent, const Outcome& outcome, const corpus::Screening& screening) {
     const std::scoped_lock lock(mutex_);
+    if (sent != nullptr) learn(progress().lessons, *sent, outcome);
     schedule_.finish(index);
     if (progress().unfinished.empty()) case_finished_.notify_all();
     progress().screening += screening;

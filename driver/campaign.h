@@ -17,6 +17,7 @@ struct CampaignSettings {
   targets::TargetSpec target;
   fuzz::GeneratorSettings generator;  ///< The target supplies its appetite.
   std::optional<int> calls;           ///< In place of the appetite's.
+  bool one_compile = false;           ///< Each case is one forward graph, whose calls stay within its guards.
   uint64_t seed = 0;
   int jobs = 1;
   int batch = 1;            ///< The most cases that a job screens at once, on a target that can.

@@ -51,6 +51,7 @@ Outcome Checker::check_impatiently(const Case& test) {
 }
 
 Outcome Checker::check(const Case& test, Seconds patience) {
+  latest_.reset();
   try {
     Case configured = target_->configured(test);
     const reference::Profile profile = target_->profile();
@@ -69,7 +70,7 @@ Outcome Checker::check(const Case& test, Seconds patience) {
     if (estimated) outcome.judged_by(Method::spread, loose_bounds_reason);
     outcome.note_opaque_ops(test.graph);
     outcome.timeout_seconds = timeout.count();
-    history_.push_back(std::move(configured));
+    latest_ = history_.emplace_back(std::make_shared<const Case>(std::move(configured)));
     if (history_.size() > max_history) history_.pop_front();
     return outcome;
   } catch (const InvalidProgram& error) {
@@ -86,7 +87,9 @@ Transcript Checker::run_baseline(const Case& test) {
 }
 
 std::vector<Case> Checker::predecessors() const {
-  return history_.empty() ? std::vector<Case>() : std::vector(history_.begin(), history_.end() - 1);
+  std::vector<Case> earlier;
+  for (size_t i = 0; i + 1 < history_.size(); ++i) earlier.push_back(*history_[i]);
+  return earlier;
 }
 
 Outcome Checker::check_known(const Case& test, std::span<const Expectation> expected) {
@@ -98,9 +101,9 @@ Outcome Checker::check_known(const Case& test, std::span<const Expectation> expe
     return outcome;
   }
 
-  std::deque<Case> history = std::exchange(history_, {});  // A new worker for the baseline must not make us forget it.
+  auto history = std::exchange(history_, {});  // A new worker for the baseline must not make us forget it.
   const int life = history_life_;
-  const Outcome baseline = judge(run(test, expected, true), standard_of(test, expected));
+  const Outcome baseline = judge_run(test, expected, true);
   history_ = std::move(history);
   history_life_ = life;
   if (baseline.verdict == Verdict::unsupported) return baseline;
@@ -132,10 +135,11 @@ Outcome Checker::check_opaque(const Case& test, std::span<Expectation> expected)
   return outcome;
 }
 
-Outcome Checker::judge_run(const Case& test, std::span<const Expectation> expected) {
-  const Transcript transcript = run(test, expected, false);
+Outcome Checker::judge_run(const Case& test, std::span<const Expectation> expected, bool baseline) {
+  const Transcript transcript = run(test, expected, baseline);
   Outcome outcome = judge(transcript, standard_of(test, expected));
-  if (outcome.verdict != Verdict::crash || transcript.line <= 0) return outcome;
+  if ((outcome.verdict != Verdict::crash && outcome.verdict != Verdict::unsupported) || transcript.line <= 0)
+    return outcome;
   const std::vector<int> nodes = target_->source(test).value_or(torch::Source()).node_of_line;
   if (transcript.line <= std::ssize(nodes) && nodes[transcript.line - 1] >= 0)
     outcome.node = nodes[transcript.line - 1];

@@ -33,6 +33,8 @@ class Checker {
   const Target& target() const { return *target_; }
   /// Of the compiler, once a case has run.
   const std::string& version() const { return version_; }
+  /// The latest case as the target got it. Null if it did not get that far.
+  std::shared_ptr<const Case> latest() const { return latest_; }
   /// The last few cases that ran before the latest one in the same worker, oldest first.
   std::vector<Case> predecessors() const;
 
@@ -41,14 +43,15 @@ class Checker {
   Outcome check_known(const Case& test, std::span<const reference::Expectation> expected);
   Outcome check_opaque(const Case& test, std::span<reference::Expectation> expected);
   Transcript run(const Case& test, std::span<const reference::Expectation> expected, bool baseline);
-  Outcome judge_run(const Case& test, std::span<const reference::Expectation> expected);
+  Outcome judge_run(const Case& test, std::span<const reference::Expectation> expected, bool baseline = false);
 
   const Target* target_;
   WorkerSlot worker_;
   torch::TensorShelf shelf_;
   LooseBounds loose_;
   std::string version_;
-  std::deque<Case> history_;
+  std::shared_ptr<const Case> latest_;
+  std::deque<std::shared_ptr<const Case>> history_;
   int history_life_ = 0;  ///< Of the worker that ran it.
   Seconds timeout_{};
   bool heavy_ = false;

@@ -81,6 +81,7 @@ void WorkerSlot::receive(Transcript& transcript, Seconds timeout) {
     throw UsageError(reply->message);
   } else if (reply->status == Reply::Status::unsupported || target_->is_refusal(*reply)) {
     transcript.failure = {.verdict = Verdict::unsupported, .message = reply->message};
+    transcript.line = reply->line;
   } else {
     transcript.failure = raised(*reply);
     transcript.line = reply->line;

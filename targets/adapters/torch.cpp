@@ -42,6 +42,7 @@ Command run_script(const Target& target, std::string_view script) {
        {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
        // Most of a compile with dynamic shapes is SymPy's, which by default remembers only 1,000 results of a function.
        {"SYMPY_CACHE_SIZE", "50000"},
+       {"TORCH_DYNAMO_RUN_GC_AFTER_COMPILE", "0"},
        {"OMP_WAIT_POLICY", "passive"},
        {"PYTHONDONTWRITEBYTECODE", "1"}}};
   if (!backend_of(target.spec().name)) return command;
@@ -104,11 +105,11 @@ class Torch final : public Target {
 
   Appetite appetite() const override {
     if (!compiles_source()) return {.python = true, .gradient_share = 0.25, .options = {{"threads", {"1"}}}};
-    OptionChoices options = compile_choices(is_inductor());
-    // Calls are planned around the guards that the options lead to, so the generator must see the user's.
-    for (auto& [key, choices] : options)
-      if (const auto pinned = spec().options.find(key); pinned != spec().options.end()) choices = {pinned->second};
-    return {.calls = 16, .recompiles = 2, .python = true, .gradient_share = 0.15, .options = std::move(options)};
+    return {.calls = 16,
+            .recompiles = 2,
+            .python = true,
+            .gradient_share = 0.15,
+            .options = compile_choices(is_inductor())};
   }
   Case tailored(Case test) const override { return tailor_options(std::move(test), spec().options, is_inductor()); }
   /// The first such build also precompiles a large header, and old releases parse all of PyTorch's each time.

@@ -35,6 +35,20 @@ def test_the_run_goes_on_and_groups_failures(fault, verdict):
     assert status_of(finding["repro"]) == 1
 
 
+@pytest.mark.parametrize(("fault", "verdict", "status"), [("throw", "crash", 1), ("refuse", "unsupported", 0)])
+def test_a_campaign_steers_away_alike_at_any_job_count(fault, verdict, status):
+    flags = ["fuzz", "--target", faulty(fault), "--seed", 1, "--ops", 3, "--calls", 1, "--only", "sin,neg,abs"]
+    flags += ["--dtypes", "f32", "--option", "llvm_level=0"]
+    early = run_json(*flags, "--cases", 512, "--jobs", 3, status=status)
+    whole = run_json("fuzz", "--resume", "--cases", 768, "--jobs", 2, status=status)
+    assert early["verdicts"][verdict] > 100
+    assert whole["verdicts"][verdict] - early["verdicts"][verdict] < 40
+    assert counts(whole) == counts(run_json(*flags, "--cases", 768, "--jobs", 1, "--corpus", "one", status=status))
+    snapshots = json.loads(Path("one/campaign.json").read_text())["progress"]["lessons"]["snapshots"]
+    assert [snapshot["first_case"] for snapshot in snapshots] == [0, 256, 512]
+    assert {step["op"] for trigger in snapshots[-1]["avoided"] for step in trigger["steps"]} <= {"sin", "sin_"}
+
+
 def test_a_known_finding_is_counted_and_keeps_the_users_notes():
     flags = ["fuzz", "--target", faulty("throw", "cat"), "--cases", 30, "--seed", 1]
     (first,) = run_json(*flags, status=1)["findings"]

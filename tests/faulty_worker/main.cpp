@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "compiler/cpu/executable.h"
+#include "ir/error.h"
 #include "targets/serve.h"
 
 namespace {
@@ -20,6 +21,7 @@ bool holds(const Graph& graph, std::string_view op) {
 void misbehave(std::string_view fault) {
   if (fault == "segfault") std::raise(SIGSEGV);
   if (fault == "throw") throw std::runtime_error("a planted error in graph 17");
+  if (fault == "refuse") throw Unsupported("a planted refusal");
   if (fault == "garbage") dprintf(STDERR_FILENO + 1, "not JSON\n");  // Where `serve` keeps the protocol's stream.
   while (fault == "hang") pause();
   for (std::vector<Bytes> hoard; fault == "allocate";) hoard.emplace_back(1 << 24, std::byte{1});

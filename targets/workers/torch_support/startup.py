@@ -65,7 +65,7 @@ def serve(answer: Callable[[Json, BinaryIO, bool], None]) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     # Compiling makes many objects that live long, and by default the collector goes over them again and again.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     backend = sys.argv[1]
     try:
         apply_flags(dict(flag.split("=", 1) for flag in sys.argv[2:]))
