@@ -9,7 +9,6 @@ imports only ONNX Runtime and NumPy, which starts sooner than `polygraphy run`.
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -20,13 +19,13 @@ import onnx
 import onnx.parser
 from timing import Times, ratios, reduce, timed
 
-WIDTH = 8
+SIZES = [(6, 8), (60, 8), (24, 384)]  # Layers, of 8 nodes each, and the width of their matrices.
 
 LAYER = """
   mean{n} = ReduceMean <axes = [-1]> ({x})
   centered{n} = Sub({x}, mean{n})
-  product{n} = MatMul(centered{n}, weight)
-  biased{n} = Add(product{n}, bias)
+  product{n} = MatMul(centered{n}, weight{n})
+  biased{n} = Add(product{n}, bias{n})
   active{n} = Tanh(biased{n})
   gate{n} = Sigmoid(centered{n})
   update{n} = Mul(active{n}, gate{n})
@@ -36,8 +35,8 @@ LAYER = """
 FAULTS = {
     "Transpose that moves nothing, into Gemm": """
   same = Transpose <perm = [0, 1]> (x0)
-  product = MatMul(same, weight)
-  shortcut = Add(product, bias)
+  product = MatMul(same, weight{n})
+  shortcut = Add(product, bias{n})
   {y} = Add({x}, shortcut)
 """,
     "Pad with zeros, into MaxPool": """
@@ -88,20 +87,20 @@ sys.exit(not all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in zip(actual,
 """
 
 
-def model_with(fault: str, layers: int) -> onnx.ModelProto:
+def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
     parts = [LAYER] * layers
     parts.insert(2 * layers // 3, fault)
     body = "".join(part.format(n=n, x=f"x{n}", y=f"x{n + 1}") for n, part in enumerate(parts))
-    matrix = f"float[{WIDTH}, {WIDTH}]"
+    matrix = f"float[{width}, {width}]"
     model = onnx.parser.parse_model(
         f'<ir_version: 9, opset_import: ["" : 17]> stack ({matrix} x0) => ({matrix} x{len(parts)}) {{ {body} }}'
     )
     rng = np.random.default_rng(0)
     constants = {
-        "weight": rng.normal(size=(WIDTH, WIDTH)).astype(np.float32) / WIDTH,
-        "bias": rng.normal(size=WIDTH).astype(np.float32) / WIDTH,
-        "image_shape": np.array([1, 1, WIDTH, WIDTH]),
-        "matrix_shape": np.array([WIDTH, WIDTH]),
+        **{f"weight{n}": rng.normal(size=(width, width)).astype(np.float32) / width for n in range(len(parts))},
+        **{f"bias{n}": rng.normal(size=width).astype(np.float32) / width for n in range(len(parts))},
+        "image_shape": np.array([1, 1, width, width]),
+        "matrix_shape": np.array([width, width]),
         "pads": np.array([0, 0, 0, 0, 0, 0, 1, 1]),
         "low": np.array(-0.5),
         "high": np.array(0.5),
@@ -125,18 +124,15 @@ def run_polygraphy(folder: Path) -> tuple[int, Times]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--layers", type=int, nargs="+", default=[6, 60], help="of 8 nodes each")
-    flags = parser.parse_args()
-    for layers in flags.layers:
+    for layers, width in SIZES:
         for name, fault in FAULTS.items():
             with tempfile.TemporaryDirectory() as scratch:
                 folder = Path(scratch)
-                onnx.save(model_with(fault, layers), folder / "model.onnx")
+                onnx.save(model_with(fault, layers, width), folder / "model.onnx")
                 with timed() as ours:
                     result = reduce(folder / "model.onnx", "--target", "onnxruntime", "--python", sys.executable)
                 left, theirs = run_polygraphy(folder)
-            print(f"{name}, among {result['ops_before']} nodes: {ratios(theirs, ours)}")
+            print(f"{name}, among {result['ops_before']} nodes of width {width}: {ratios(theirs, ours)}")
             print(f"  shapefuzz  {result['ops']:3} nodes left; {ours}")
             print(f"  polygraphy {left:3} nodes left; {theirs}", flush=True)
 
