@@ -3,7 +3,8 @@
     build/torch/python bench/versus_fx_minifier.py
 
 Both get only yes or no: whether the chain's ops are there, each reading the one before. The chain's ops lie anywhere
-in the graph's order, and also occur outside the chain.
+in the graph's order, and also occur outside the chain. Every query that is not about sizes, dtypes or values counts as
+an op query, those that only confirm included.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ UNARY = ("neg", "abs", "relu", "sigmoid")
 BINARY = ("add", "maximum", "minimum")
 CHAIN = ("sin", "cos", "tanh")
 INPUTS = 4
+MAX_QUERIES = 200  # The peer can take thousands, and minutes. It is stopped here, which can only lower its median.
 
 # Follows `v = op(operand)` lines: `depth` is how much of the chain ends at a value.
 PREDICATE = """
@@ -108,11 +110,14 @@ def run_fx_minifier(nodes: list[Node], length: int) -> dict[str, float]:
     def fails(module: Any, _inputs: Any) -> bool:
         nonlocal asked
         asked += 1
+        if asked == MAX_QUERIES:
+            raise TimeoutError
         return any(ends_chain(node, length) for node in module.graph.nodes)
 
-    inputs = [torch.randn(SHAPE) for _ in range(INPUTS)]
-    with timed() as times, contextlib.redirect_stderr(io.StringIO()):
-        module, inputs = minifier(torch.fx.GraphModule({}, graph), inputs, fails, dump_state=lambda *_: None)
+    states = [(torch.fx.GraphModule({}, graph), [torch.randn(SHAPE) for _ in range(INPUTS)])]
+    with timed() as times, contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(TimeoutError):
+        minifier(*states[0], fails, dump_state=lambda module, inputs: states.append((module, inputs)))
+    module, inputs = states[-1]
     return {
         "ops": sum(node.op == "call_function" for node in module.graph.nodes),
         "op queries": asked,

@@ -1,5 +1,6 @@
 #include "driver/first_failure.h"
 
+#include "driver/shrink.h"
 #include "ir/error.h"
 
 namespace shapefuzz::driver {
@@ -37,7 +38,7 @@ Failure captured_failure(const fs::path& input, FileChecker& checker) {
 
 Failure loaded_failure(const fs::path& input, targets::Checker& checker) {
   const Case test = load(input);
-  Failure failure{checker.target().configured(test), checker.check(test), input};
+  Failure failure{checker.target().configured(test), first_check(test, checker), input};
   require_failure(input, failure.outcome, checker.target());
   return failure;
 }

@@ -56,6 +56,19 @@ Call made_up_call(const onnx::Model& model, uint64_t attempt) {
   return call;
 }
 
+/// What is wrong with made-up inputs is nearly always a size, and in a large model only the sizes are checked.
+void require_valid_call(const Case& trial) {
+  if (!targets::is_large(trial)) {
+    reference::expect(trial, {});
+    return;
+  }
+  const std::vector<int64_t> symbols = bind_symbols(trial.graph, trial.arguments(0));
+  for (const Node& node : trial.graph.body.nodes) {
+    if (!node.sizes.empty() || !node.onnx) return;  // From here on, sizes may depend on data.
+    for (const Requirement& requirement : node.requirements) requirement.enforce(symbols);
+  }
+}
+
 Case with_made_up_calls(const onnx::Model& model) {
   constexpr size_t attempts = 6;
   constexpr size_t wanted = 3;
@@ -65,7 +78,7 @@ Case with_made_up_calls(const onnx::Model& model) {
     Call call = made_up_call(model, attempt);
     const Case trial = onnx::import_model(model, {call});
     try {
-      if (!targets::is_heavy(trial)) reference::expect(trial, {});
+      require_valid_call(trial);
       valid.push_back(std::move(call));
     } catch (const InvalidProgram& error) {
       refusal = error.what();

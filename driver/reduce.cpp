@@ -42,6 +42,9 @@ Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token
   minimizer::Settings search = search_settings(settings, settings.target.name + checker.version(), stop, on_progress);
   search.flaky = tries > 1;
   minimizer::Minimized reduced = shrink(failure->test, failure->outcome, checker, search);
+  if (!reduced.outcome.failed())
+    fail<CasePasses>("{} differs from the baseline only as far as rounding may, so there is nothing to reduce",
+                     settings.input.string());
   reduced.queries += tries;
   reduced.repeats += tries;
   return {write_confirmed(*failure, reduced, checker, settings.folder, stop, settings.inquiry), reduced};

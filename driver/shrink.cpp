@@ -1,6 +1,7 @@
 #include "driver/shrink.h"
 
 #include "ir/error.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::driver {
 namespace {
@@ -8,11 +9,21 @@ namespace {
 using targets::Checker;
 using targets::Outcome;
 
+using Check = Outcome (Checker::*)(const Case&);
+
+/// A quicker way to check candidates that can see this failure, though it may also see one where there is none.
+Check shortcut_for(const Outcome& failure, const Checker& checker) {
+  if (failure.verdict == targets::Verdict::hang) return &Checker::check_impatiently;
+  const bool needs_reference =
+      failure.baseline_fails || (failure.mismatch && failure.method != targets::Method::baseline);
+  return needs_reference || checker.loose_bounds() == targets::LooseBounds::keep ? nullptr : &Checker::check_cheaply;
+}
+
 minimizer::Minimized search(const Case& test, const Outcome& outcome, Checker& checker, minimizer::Settings settings,
-                            targets::Clock::time_point deadline, bool impatient) {
+                            targets::Clock::time_point deadline, Check check) {
   const auto ask = [=](Checker& asked, const Case& candidate) {
     if (targets::Clock::now() > deadline) throw targets::Interrupted();
-    return impatient ? asked.check_impatiently(candidate) : asked.check(candidate);
+    return check != nullptr ? (asked.*check)(candidate) : asked.check(candidate);
   };
   settings.baseline = baseline_of(checker);
   settings.start_helper = [&](const std::stop_token& stop) -> minimizer::Oracle {
@@ -43,24 +54,34 @@ minimizer::Baseline baseline_of(Checker& checker) {
   };
 }
 
+Outcome first_check(const Case& test, Checker& checker) {
+  if (checker.target().has_baseline() && targets::is_large(test) && !targets::is_heavy(test))
+    if (Outcome outcome = checker.check_cheaply(test); outcome.failed()) return outcome;
+  return checker.check(test);
+}
+
 minimizer::Minimized shrink(const Case& test, const Outcome& outcome, Checker& checker, minimizer::Settings settings,
                             targets::Clock::time_point deadline) {
-  const bool hangs = outcome.verdict == targets::Verdict::hang;
-  minimizer::Minimized reduced = search(test, outcome, checker, settings, deadline, hangs);
-  if (!hangs) return reduced;
+  const Check shortcut = shortcut_for(outcome, checker);
+  minimizer::Minimized reduced = search(test, outcome, checker, settings, deadline, shortcut);
+  const bool is_sure = outcome.verdict != targets::Verdict::hang &&
+                       (!outcome.mismatch || !targets::is_large(reduced.test) || targets::is_heavy(reduced.test));
+  if (shortcut == nullptr || is_sure) return reduced;
 
-  // The search gave up on calls early, so it may have taken a slow case for one that hangs.
+  // The shortcut may have taken a slow case for one that hangs, or rounding for a wrong result.
   try {
-    if (Outcome patient = checker.check(reduced.test); patient.fails_like(outcome)) {
-      reduced.outcome = std::move(patient);
+    if (Outcome checked = checker.check(reduced.test); checked.fails_like(outcome)) {
+      reduced.outcome = std::move(checked);
       ++reduced.queries;
       ++reduced.repeats;
       return reduced;
     }
+    const Outcome original = outcome.mismatch ? checker.check(test) : outcome;
+    if (!original.failed()) return {test, original, reduced.queries, false};
+    return search(test, original, checker, std::move(settings), deadline, nullptr);
   } catch (const targets::Interrupted&) {
-    return {test, outcome, reduced.queries, false};
+    return outcome.mismatch ? reduced : minimizer::Minimized{test, outcome, reduced.queries, false};
   }
-  return search(test, outcome, checker, std::move(settings), deadline, false);
 }
 
 }  // namespace shapefuzz::driver

@@ -3,7 +3,9 @@
 #include "driver/cases.h"
 #include "driver/shrink.h"
 #include "ir/error.h"
+#include "reference/estimate.h"
 #include "reports/repro.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::driver {
 
@@ -39,6 +41,7 @@ minimizer::Oracle command_oracle(std::string command, std::string_view file_name
 }
 
 minimizer::Baseline own_baseline(const Case& test, const targets::TargetSpec& spec, const std::stop_token& stop) {
+  if (reference::opaque_values(test.graph).empty() && !targets::is_heavy(test)) return {};
   targets::TargetSpec plain{.name = "eager", .python = spec.python, .memory_bytes = spec.memory_bytes};
   for_each_node(test.graph.body, [&](const Node& node) {
     if (node.onnx) plain.name = "onnxruntime";

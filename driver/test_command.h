@@ -11,7 +11,7 @@ namespace shapefuzz::driver {
 minimizer::Oracle command_oracle(std::string command, std::string_view file_name, targets::TargetSpec spec,
                                  std::stop_token stop);
 
-/// Eager PyTorch or ONNX Runtime in the Python of `spec`, which starts when an opaque op of `test` first needs it.
+/// Eager PyTorch or ONNX Runtime in the Python of `spec`, if `test` has opaque ops or is heavy. It starts when it is first needed.
 minimizer::Baseline own_baseline(const Case& test, const targets::TargetSpec& spec, const std::stop_token& stop);
 
 }  // namespace shapefuzz::driver

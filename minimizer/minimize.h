@@ -27,7 +27,8 @@ struct Minimized {
 };
 
 struct Settings {
-  /// Gives the values and types of opaque ops. Without it, their operands keep their types.
+  /// Gives the values inside large cases, and the values and types of opaque ops. Without it, the operands of those
+  /// keep their types.
   Baseline baseline{};
   /// If set, the search makes one round, and spends at most this many queries once the ops are found.
   std::optional<int> polish_queries{};

@@ -1,6 +1,12 @@
 #include "minimizer/recording.h"
 
+#include <algorithm>
+
+#include "ir/edit.h"
+#include "ir/infer.h"
+#include "minimizer/edited.h"
 #include "minimizer/rehearsal.h"
+#include "targets/heavy.h"
 
 namespace shapefuzz::minimizer {
 namespace {
@@ -38,7 +44,43 @@ class Snapshots {
 }  // namespace
 
 Recording::Recording(const Case& test, const Baseline& baseline, const std::set<Read>& reads) {
-  if (reads.empty()) return;
+  if (!reads.empty() && !ask_baseline(test, baseline, reads)) run_reference(test, baseline, reads);
+}
+
+/// It is far quicker than the reference, but knows nothing of strides, or of when a value was written to.
+bool Recording::ask_baseline(const Case& test, const Baseline& baseline, const std::set<Read>& reads) {
+  if (!baseline || !targets::is_large(test) || std::ranges::any_of(test.graph.body.nodes, writes_anywhere))
+    return false;
+  std::vector<ValueId> wanted;
+  for (const auto& [node, id] : reads) {
+    const Value& value = test.graph[id];
+    if (!value.type.is_tensor || (value.storage != id && !value.contiguous)) return false;
+    if (std::ranges::count(wanted, id) == 0) wanted.push_back(id);
+  }
+  const bool answered = if_valid([&] {
+                          Case start = test;
+                          start.graph.body.outputs = wanted;
+                          for (const ValueId id : start.graph.differentiated()) start.graph[id].requires_grad = false;
+                          remove_dead_nodes(start.graph);
+                          remove_unused_inputs(start);
+                          verify(start.graph);
+                          start = normalized(std::move(start));
+                          for (const Call& call : std::exchange(start.calls, {})) {
+                            start.calls = {call};
+                            const std::vector<Datum> values = baseline(start);
+                            for (const Read& read : reads) {
+                              const auto& tensor =
+                                  std::get<HostTensor>(values[std::ranges::find(wanted, read.second) - wanted.begin()]);
+                              entries_[read].push_back({tensor, tensor.storage});
+                            }
+                          }
+                          return start;
+                        }).has_value();
+  if (!answered) entries_.clear();
+  return answered;
+}
+
+void Recording::run_reference(const Case& test, const Baseline& baseline, const std::set<Read>& reads) {
   const Graph& graph = test.graph;
   Snapshots snapshots;
   const auto at_start = [&](size_t call, const reference::Frame& frame) {

@@ -25,6 +25,9 @@ class Recording {
   const std::vector<Entry>& operator[](const Read& read) const { return entries_.at(read); }
 
  private:
+  bool ask_baseline(const Case& test, const Baseline& baseline, const std::set<Read>& reads);
+  void run_reference(const Case& test, const Baseline& baseline, const std::set<Read>& reads);
+
   std::map<Read, std::vector<Entry>> entries_;
 };
 

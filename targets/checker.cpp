@@ -50,12 +50,14 @@ Outcome Checker::check_impatiently(const Case& test) {
   return check(test, slowest > Seconds() ? std::max(3 * slowest, Seconds(0.5)) : Seconds::max());
 }
 
-Outcome Checker::check(const Case& test, Seconds patience) {
+Outcome Checker::check_cheaply(const Case& test) { return check(test, Seconds::max(), true); }
+
+Outcome Checker::check(const Case& test, Seconds patience, bool cheaply) {
   latest_.reset();
   try {
     Case configured = target_->configured(test);
     const reference::Profile profile = target_->profile();
-    heavy_ = target_->has_baseline() && is_heavy(configured);
+    heavy_ = target_->has_baseline() && (cheaply ? is_large : is_heavy)(configured);
     const bool defers = heavy_ || (target_->has_baseline() && !reference::opaque_values(test.graph).empty());
     const Clock::time_point start = Clock::now();
     std::vector<Expectation> expected =

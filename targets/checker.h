@@ -26,6 +26,8 @@ class Checker {
   Outcome check(const Case& test);
   /// For reducing a hang: gives up on a call that takes several times as long as any that was ever answered.
   Outcome check_impatiently(const Case& test);
+  /// For a search: leaves a large case to the baseline, as if it were heavy.
+  Outcome check_cheaply(const Case& test);
   /// What the baseline replies, unjudged. Throws Unsupported, and as `check` does.
   Transcript run_baseline(const Case& test);
 
@@ -39,7 +41,7 @@ class Checker {
   std::vector<Case> predecessors() const;
 
  private:
-  Outcome check(const Case& test, Seconds patience);
+  Outcome check(const Case& test, Seconds patience, bool cheaply = false);
   Outcome check_known(const Case& test, std::span<const reference::Expectation> expected);
   Outcome check_opaque(const Case& test, std::span<reference::Expectation> expected);
   Transcript run(const Case& test, std::span<const reference::Expectation> expected, bool baseline);

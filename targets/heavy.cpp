@@ -24,15 +24,18 @@ double elements_in_call(const Case& test, size_t call) {
   return total;
 }
 
-}  // namespace
-
-bool is_heavy(const Case& test) {
-  constexpr double max_elements = 1 << 24;
+bool exceeds(const Case& test, double max_elements) {
   const double passes = test.graph.differentiated().empty() ? 1 : 2;
   for (size_t call = 0; call < test.calls.size(); ++call)
     if (passes * elements_in_call(test, call) > max_elements) return true;
   return false;
 }
+
+}  // namespace
+
+bool is_heavy(const Case& test) { return exceeds(test, 1 << 24); }
+
+bool is_large(const Case& test) { return exceeds(test, 1 << 14); }
 
 void forget_state(Transcript& transcript, size_t count) {
   for (Reply& reply : transcript.replies)
