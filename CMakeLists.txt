@@ -27,10 +27,10 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-# The library of the current folder, from every source under it but those named main.cpp.
+# The library of the current folder, from every source under it but those of programs.
 function(shapefuzz_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|libfuzzer/[a-z]+)\\.cpp$")
   add_library(shapefuzz_${name} STATIC ${sources})
   add_library(shapefuzz::${name} ALIAS shapefuzz_${name})
   target_link_libraries(shapefuzz_${name} ${ARGN})

@@ -1,9 +1,10 @@
 BUILD := build
 TOOLS := $(BUILD)/tools
 TORCH := $(BUILD)/torch/python
+TIME := 60s
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
 
-.PHONY: all packages configure configure-python fuzz test lint format docs clean
+.PHONY: all packages configure configure-python fuzz libfuzzer test lint format docs clean
 
 all: configure
 	cmake --build $(BUILD) --target shapefuzz
@@ -22,6 +23,10 @@ configure-python: configure $(TOOLS)/installed $(TORCH)
 
 fuzz: all
 	$(BUILD)/bin/shapefuzz fuzz --time 30s
+
+libfuzzer: all
+	cmake --build $(BUILD) --target shapefuzz-libfuzzer
+	$(BUILD)/bin/shapefuzz libfuzzer --time $(TIME)
 
 test: configure-python
 	cmake --build $(BUILD)

@@ -70,6 +70,13 @@ struct ReduceFlags {
   bool no_explain = false;
 };
 
+struct LibfuzzerFlags {
+  GeneratorFlags generator;  ///< Only its seed counts.
+  std::vector<std::string> entries;
+  std::string time;
+  std::string corpus = FuzzFlags().corpus;
+};
+
 struct CaptureFlags {
   TargetFlags target{.python = "", .options = {}, .timeout = "", .memory = ""};
   std::vector<std::string> command;
@@ -85,6 +92,7 @@ int fuzz(const FuzzFlags& flags, const Context& context);
 int ops(const Context& context);
 int gen(const GenFlags& flags, const Context& context);
 int check(const CheckFlags& flags, const Context& context);
+int libfuzzer(const LibfuzzerFlags& flags, const Context& context);
 int capture(const CaptureFlags& flags, const Context& context);
 int reduce(const ReduceFlags& flags, const Context& context);
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.h"
+#include "cli/findings.h"
 #include "cli/values.h"
 #include "driver/jobs.h"
 #include "ir/error.h"
@@ -73,13 +74,6 @@ std::string status_text(const corpus::Progress& progress, int reducing) {
                      reducing > 0 ? fmt::format(", reducing {}", reducing) : "", verdict_counts(progress));
 }
 
-std::string finding_text(const driver::FiledFinding& filed) {
-  const Finding& finding = filed.finding;
-  return fmt::format("{}{} ({}{}{})\n  {}", finding.status == Finding::Status::unconfirmed ? "Unconfirmed: " : "",
-                     finding.title, counted(finding.ops, "op"), finding.blame.stage.empty() ? "" : "; ",
-                     finding.blame.str(), (filed.folder / driver::report_file).string());
-}
-
 double checking_seconds(const corpus::Progress& progress) {
   const corpus::Effort& effort = progress.effort;
   return progress.cpu_seconds - effort.reducing - effort.explaining - effort.confirming;
@@ -129,21 +123,10 @@ ordered_json summary_json(const driver::CampaignResult& result, uint64_t seed) {
       {"elements", {{"total", coverage.elements}, {"bounded", coverage.bounded}, {"tight", coverage.tight}}}};
   for (const Verdict verdict : targets::all_verdicts)
     summary["verdicts"][std::string(name_of(verdict))] = count_of(progress, verdict);
-  for (const auto& [finding, folder] : result.findings) {
-    const std::filesystem::path place = std::filesystem::absolute(folder);
-    summary[finding.status == Finding::Status::unconfirmed ? "unconfirmed" : "findings"].push_back({
-        {"id", finding.id},
-        {"verdict", name_of(finding.verdict)},
-        {"title", finding.title},
-        {"stage", finding.blame.str()},
-        {"ops", finding.ops},
-        {"count", finding.count},
-        {"first_cpu_seconds", progress.findings.at(finding.id)},
-        {"baseline_fails", finding.baseline_fails},
-        {"case", place / driver::case_file},
-        {"repro", place / finding.repro},
-        {"report", place / driver::report_file},
-    });
+  for (const driver::FiledFinding& filed : result.findings) {
+    ordered_json entry = finding_json(filed);
+    entry["first_cpu_seconds"] = progress.findings.at(filed.finding.id);
+    summary[filed.finding.status == Finding::Status::unconfirmed ? "unconfirmed" : "findings"].push_back(entry);
   }
   return summary;
 }

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cli/commands.h"
+#include "driver/libfuzzer.h"
 #include "ir/error.h"
 #include "ir/version.h"
 
@@ -57,6 +58,7 @@ struct CommandLine {
   CheckFlags check;
   ReduceFlags reduce;
   CaptureFlags capture;
+  LibfuzzerFlags libfuzzer;
 
   CommandLine() {
     app.option_defaults()->take_last();
@@ -69,6 +71,7 @@ struct CommandLine {
     add_check();
     add_reduce();
     add_capture();
+    add_libfuzzer();
     app.add_subcommand("ops", "List the ops, and what each part of shapefuzz can do with them");
     for (CLI::App* command : app.get_subcommands({}))
       command->add_flag("--json", context.json, "Print the result as JSON");
@@ -141,11 +144,23 @@ struct CommandLine {
     add_limit_flags(command, capture.target);
   }
 
+  void add_libfuzzer() {
+    CLI::App& command = *app.add_subcommand("libfuzzer", "Fuzz the built-in compiler and the readers under sanitizers");
+    command.add_option("ENTRY", libfuzzer.entries, "Any of graph, text and onnx (default: all)")
+        ->check(CLI::IsMember(driver::libfuzzer_entries).description(""))
+        ->type_name("")
+        ->take_all();
+    command.add_option("--time", libfuzzer.time, "For each entry (default: 60s)")->type_name("DURATION");
+    command.add_option("--seed", libfuzzer.generator.seed, "Default: random")->type_name("S");
+    command.add_option("--corpus", libfuzzer.corpus, "Where findings go (default: shapefuzz-corpus)")->type_name("DIR");
+  }
+
   void parse(const std::vector<std::string>& words) { app.parse(std::vector(words.rbegin(), words.rend())); }
 
   int run() const {
     if (app.got_subcommand("fuzz")) return cli::fuzz(fuzz, context);
     if (app.got_subcommand("capture")) return cli::capture(capture, context);
+    if (app.got_subcommand("libfuzzer")) return cli::libfuzzer(libfuzzer, context);
     if (app.got_subcommand("ops")) return cli::ops(context);
     if (app.got_subcommand("gen")) return cli::gen(gen, context);
     return app.got_subcommand("check") ? cli::check(check, context) : cli::reduce(reduce, context);

@@ -149,9 +149,13 @@ Finding& Store::amend(const std::string& id) {
   return findings_.at(id);
 }
 
-void Store::save(const Checkpoint& checkpoint) {
+void Store::flush() {
   for (const std::string& id : std::exchange(changed_, {}))
     write_record(folder_of(findings_.at(id)) / finding_file, findings_.at(id));
+}
+
+void Store::save(const Checkpoint& checkpoint) {
+  flush();
   write_record(folder_ / checkpoint_file, checkpoint);
 }
 

@@ -77,7 +77,9 @@ class Store {
   /// An empty folder on the store's file system.
   std::filesystem::path stage();
 
-  /// Also writes the findings that were amended.
+  /// Writes the findings that were amended.
+  void flush();
+  /// Also flushes.
   void save(const Checkpoint& checkpoint);
 
  private:

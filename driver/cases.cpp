@@ -64,7 +64,6 @@ targets::Outcome FileChecker::check(const fs::path& path) {
 
 void write_cases(fuzz::GeneratorSettings settings, uint64_t seed, uint64_t count, Format format, const fs::path& folder,
                  const std::stop_token& stop) {
-  // So that what `gen` writes by default runs on the default target.
   fs::create_directories(folder);
   std::atomic<uint64_t> next = 0;
   std::stop_source failed;

@@ -67,7 +67,7 @@ std::string markdown(const Finding& finding, const Case& reduced, const Repro& r
     const size_t cut = detail.size() > max_block_bytes ? detail.find('\n', detail.size() - max_block_bytes) + 1 : 0;
     text += "## Error\n\n" + code_block("", detail.substr(cut));
   }
-  text += "## Case\n\n" + file_block("", print_case(reduced), "case.sf");
+  if (!reduced.calls.empty()) text += "## Case\n\n" + file_block("", print_case(reduced), "case.sf");
 
   text += "## Details\n\n| | |\n|---|---|\n";
   const auto row = [&](std::string_view name, std::string_view value) {

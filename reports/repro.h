@@ -30,6 +30,9 @@ Repro check_repro(const std::vector<std::string>& case_files, const targets::Tar
 /// Runs a `--test` command on `case_file`, which lies beside the script, from the current folder.
 Repro command_repro(const std::string& case_file, const std::string& command);
 
+/// Runs a libFuzzer program on `file`, which lies beside the script.
+Repro libfuzzer_repro(const std::vector<std::string>& command, const std::string& file);
+
 /// The flags that select and configure `target` on the command line.
 std::vector<std::string> target_flags(const targets::TargetSpec& spec);
 std::string shell_words(const std::vector<std::string>& words);

@@ -77,4 +77,9 @@ Repro command_repro(const std::string& case_file, const std::string& command) {
                                   preamble(true), with_file(command, beside_script(case_file)))};
 }
 
+Repro libfuzzer_repro(const std::vector<std::string>& command, const std::string& file) {
+  return {"repro.sh", fmt::format("{}test -x {} || exit 125\n{} {} || exit 1\n", preamble(false),
+                                  shell_quote(command.front()), shell_words(command), beside_script(file))};
+}
+
 }  // namespace shapefuzz::reports

@@ -8,3 +8,7 @@ target_compile_definitions(unit-tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 add_executable(faulty-worker faulty_worker/main.cpp)
 target_link_libraries(faulty-worker PRIVATE shapefuzz::targets shapefuzz::compiler)
+
+# Only its kernels are instrumented, which spares the tests a second build of the compiler.
+add_executable(overflowing-kernel overflowing_kernel/main.cpp)
+target_link_libraries(overflowing-kernel PRIVATE shapefuzz_entries)
