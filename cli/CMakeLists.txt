@@ -4,3 +4,9 @@ shapefuzz_library(cli PUBLIC shapefuzz::driver CLI11::CLI11 PRIVATE nlohmann_jso
 add_executable(shapefuzz main.cpp)
 target_link_libraries(shapefuzz PRIVATE shapefuzz::cli)
 add_dependencies(shapefuzz shapefuzz-cpu-worker)
+
+# Generating and judging a small case is thousands of small allocations.
+find_package(mimalloc QUIET)
+if(mimalloc_FOUND)
+  target_link_libraries(shapefuzz PRIVATE mimalloc)
+endif()

@@ -133,6 +133,12 @@ Case translated(Case test) {
   Graph& graph = test.graph;
   if (test.graph.autocast) throw Unsupported("ONNX has no autocast");
   if (test.grad_enabled && !graph.differentiated().empty()) throw Unsupported("ONNX has no gradients");
+  // A case is often translated again, and inferring its types anew would be most of the work.
+  const auto is_plain = [&](ValueId id) {
+    return graph[id].contiguous && graph[id].storage == id && !graph[id].requires_grad;
+  };
+  const bool keeps_types = std::ranges::all_of(graph.body.inputs, is_plain) &&
+                           std::ranges::all_of(graph.body.nodes, [](const Node& node) { return node.onnx != nullptr; });
   for (size_t i = 0; i < graph.body.inputs.size(); ++i) {
     std::vector<Datum*> data;
     for (Call& call : test.calls) data.push_back(&call[i]);
@@ -141,7 +147,7 @@ Case translated(Case test) {
   if (!std::ranges::all_of(graph.body.outputs, [&](ValueId id) { return graph[id].type.is_tensor; }))
     throw Unsupported("ONNX has no Python numbers");
   Translator(test).translate(graph.body);
-  verify(graph);
+  if (!keeps_types) verify(graph);
   rename_values(graph);
   return test;
 }

@@ -24,7 +24,7 @@ DTYPES = {
     "f32": "float32",
     "f64": "float64",
 }
-NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
+NAMES = {np.dtype(numpy_name): name for name, numpy_name in DTYPES.items()}
 LEVELS = {"none": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED", "all": "ENABLE_ALL"}
 # What ONNX Runtime puts before a cause: its status, the node, and the C++ function with its file and line.
 PREAMBLE = re.compile(
@@ -67,7 +67,7 @@ def answer(request: Json, data: bytes, out: BinaryIO) -> None:
         values, payload = [], bytearray()
         for result in session.run(None, {f"x{index}": array for index, array in enumerate(arrays)}):
             span = [len(payload), len(payload) + result.nbytes]
-            values.append({"dtype": NAMES[result.dtype.name], "shape": result.shape, "data": span})
+            values.append({"dtype": NAMES[result.dtype], "shape": result.shape, "data": span})
             payload += result.tobytes()
         send(out, {"status": "ok", "values": values}, bytes(payload))
 
