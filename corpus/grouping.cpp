@@ -98,6 +98,17 @@ bool same_cause(const Finding& a, const Finding& b) {
   });
 }
 
+bool is_settled(const Finding& finding) {
+  constexpr int64_t max_confirmation_tries = 3;
+  return finding.status != Finding::Status::unconfirmed || finding.count >= max_confirmation_tries;
+}
+
+bool improves_on(const Finding& fresh, const Finding& known) {
+  if (!is_settled(known)) return true;
+  return known.status == Finding::Status::confirmed && fresh.fully_reduced &&
+         (fresh.ops < known.ops || !known.fully_reduced);
+}
+
 std::vector<Swap> swaps_toward(const Finding& fresh, const Finding& known) {
   std::vector<Swap> swaps;
   if (!may_be_one(fresh, known) || fresh.blame.steps != known.blame.steps || fresh.triggers.empty()) return swaps;

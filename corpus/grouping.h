@@ -10,6 +10,11 @@ bool is_named_by_error(const Finding& finding);
 
 bool same_cause(const Finding& a, const Finding& b);
 
+/// False while it is unconfirmed, and worth looking into again when it comes back.
+bool is_settled(const Finding& finding);
+/// Whether `fresh` would stand for their root cause better.
+bool improves_on(const Finding& fresh, const Finding& known);
+
 struct Swap {
   std::string op;
   std::string other;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "driver/activity.h"
 #include "ir/error.h"
@@ -32,13 +33,26 @@ void attach_generated_code(Finding& finding, const fs::path& recorded, const fs:
   }
 }
 
+/// The nodes of a `.sf` file have its own lines.
+std::vector<targets::capture::SourceLine> sources_of(const Failure& original) {
+  if (!original.sources.empty() || !original.origin.ends_with(".sf")) return original.sources;
+  int last = 0;
+  for_each_node(original.test.graph.body, [&](const Node& node) { last = std::max(last, node.line); });
+  std::vector<targets::capture::SourceLine> sources;
+  std::ifstream file(original.origin);
+  for (std::string text; std::ssize(sources) < last && std::getline(file, text);)
+    sources.push_back({original.origin, static_cast<int>(sources.size()) + 1, text});
+  return sources;
+}
+
 /// The reduction was the experiment: these ops suffice, and none of them could go.
 void note_source(Finding& finding, const Failure& original, const minimizer::Minimized& reduced) {
   constexpr size_t max_lines = 8;
+  const std::vector<targets::capture::SourceLine> sources = sources_of(original);
   std::map<std::tuple<std::string, int, std::string>, std::vector<std::string>> places;
   for_each_node(reduced.test.graph.body, [&](const Node& node) {
-    if (node.line <= 0 || node.line > std::ssize(original.sources)) return;
-    const targets::capture::SourceLine& source = original.sources[node.line - 1];
+    if (node.line <= 0 || node.line > std::ssize(sources)) return;
+    const targets::capture::SourceLine& source = sources[node.line - 1];
     places[{source.file, source.line, source.text}].push_back(node.name());
   });
   if (!reduced.finished || places.size() > max_lines) return;
@@ -46,7 +60,7 @@ void note_source(Finding& finding, const Failure& original, const minimizer::Min
     const auto& [file, line, text] = place;
     finding.explanation.insert(std::ranges::find(finding.explanation, Statement::Topic::workaround, &Statement::topic),
                                {Statement::Topic::source, fmt::format("{}:{}: {}", file, line, text),
-                                fmt::format("{} came from there, and could not be removed", fmt::join(ops, ", "))});
+                                fmt::format("the reduction could not remove what is now {}", fmt::join(ops, ", "))});
   }
 }
 

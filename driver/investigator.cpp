@@ -6,64 +6,20 @@
 
 #include "corpus/grouping.h"
 #include "driver/activity.h"
-#include "driver/explanation.h"
+#include "driver/examination.h"
 #include "driver/recognition.h"
-#include "driver/shrink.h"
 #include "ir/text/text.h"
-#include "minimizer/explain/origin.h"
 
 namespace shapefuzz::driver {
 namespace {
 
 using corpus::Finding;
-using minimizer::Minimized;
 using Status = Finding::Status;
 
-/// How often an unconfirmed finding is looked into again when it comes back.
-constexpr int64_t max_confirmation_tries = 3;
-/// How often a failure gets to come back in its own worker, before it is taken to hang on earlier cases.
-constexpr int max_recurrence_tries = 2;
 constexpr int max_bugs_in_a_case = 4;
 constexpr size_t max_triggers = 64;
 
 std::string form_file(size_t trigger) { return fmt::format("form{:02}.sf", trigger); }
-
-bool is_settled(const Finding& finding) {
-  return finding.status != Status::unconfirmed || finding.count >= max_confirmation_tries;
-}
-
-/// Whether `fresh` would stand for their root cause better.
-bool improves_on(const Finding& fresh, const Finding& known) {
-  return !is_settled(known) ||
-         (known.status == Status::confirmed && fresh.fully_reduced && (fresh.ops < known.ops || !known.fully_reduced));
-}
-
-minimizer::Oracle oracle_of(targets::Checker& checker) {
-  return [&checker](const Case& test) { return checker.check(test); };
-}
-
-/// The failure as far as `effort` reduces it, or else the earlier fault of which it is a symptom.
-Minimized reduce_to_origin(const Minimized& start, targets::Checker& checker, const minimizer::Settings& effort,
-                           targets::Clock::time_point deadline) {
-  Minimized reduced = shrink(start.test, start.outcome, checker, effort, deadline);
-  reduced.queries += start.queries;
-  try {
-    if (std::optional<Minimized> earlier = minimizer::earlier_fault(reduced, oracle_of(checker))) {
-      earlier->queries = reduced.queries;
-      return reduce_to_origin(*earlier, checker, effort, deadline);
-    }
-  } catch (const targets::Interrupted&) {
-    reduced.finished = false;
-  }
-  return reduced;
-}
-
-/// Whether `fresh` is `known` with another op in one place, and experiment bears that out.
-bool is_sibling(const Finding& fresh, const Finding& known, minimizer::Lab& lab) {
-  return std::ranges::any_of(corpus::swaps_toward(fresh, known), [&](const corpus::Swap& swap) {
-    return minimizer::fails_with_other_op(lab, swap.op, swap.other);
-  });
-}
 
 /// A rough reduction leaves much that the failure does not need. What the first form does without, another can too.
 minimizer::Trigger generalized(minimizer::Trigger form, const minimizer::Trigger& first) {
@@ -105,7 +61,7 @@ void Investigator::add_form(const std::string& id, const Finding& fresh, const C
 }
 
 bool Investigator::set_aside_known(Failure& failure, targets::Checker& checker, std::set<std::string>& counted) {
-  const minimizer::Oracle oracle = oracle_of(checker);
+  const minimizer::Oracle oracle = [&](const Case& test) { return checker.check(test); };
   for (int round = 0; round < max_bugs_in_a_case; ++round) {
     std::unique_lock lock(*mutex_);
     std::vector<Finding> findings = known(checker.target().spec().name);
@@ -127,82 +83,49 @@ bool Investigator::set_aside_known(Failure& failure, targets::Checker& checker, 
   return false;
 }
 
-Investigator::Suspicion Investigator::examine(const Failure& failure, targets::Checker& checker) {
-  const std::string& target = checker.target().spec().name;
-  const auto deadline = [&] { return targets::Deadline::after(settings_.reduction_time, {}).time; };
-  const Minimized whole{.test = failure.test, .outcome = failure.outcome, .finished = false};
-  minimizer::Settings effort = campaign_effort(checker.target());
-  for (int tries = 1; !checker.check(failure.test).fails_like(failure.outcome); ++tries) {
-    if (tries == max_recurrence_tries) return {whole, describe(failure, whole, target)};
-    effort.flaky = true;
+const std::filesystem::path& Investigator::claim(Finding fresh, const Finding* replaced) {
+  const std::filesystem::path staged = store_->stage();
+  if (replaced != nullptr) {
+    // The forms keep their numbers, and the case that is replaced becomes the last of them.
+    const minimizer::Trigger first = std::exchange(fresh.triggers, replaced->triggers).at(0);
+    const std::filesystem::path old_case = store_->folder_of(*replaced) / case_file;
+    if (replaced->fully_reduced && first != fresh.triggers.at(0) && exists(old_case)) {
+      save_case(load_case(old_case), staged / form_file(fresh.triggers.size()));
+      fresh.triggers.push_back(replaced->triggers[0]);
+    }
+    fresh.triggers[0] = first;
   }
-
-  Suspicion suspicion{reduce_to_origin(whole, checker, effort, deadline())};
-  Minimized& reduced = suspicion.reduced;
-  const auto restate = [&](const minimizer::Blame& blame) {
-    reduced.test = checker.target().configured(reduced.test);
-    suspicion.finding = describe(failure, reduced, target, blame);
-  };
-  const auto find_blame = [&] {
-    const Spending spending(Activity::explaining);
-    minimizer::Lab lab = lab_for(reduced, checker, deadline());
-    restate(minimizer::find_blame(lab, target));
-  };
-  restate({});
-  try {
-    find_blame();
-    std::unique_lock lock(*mutex_);
-    const std::vector<Finding> findings = known(target);
-    lock.unlock();
-    minimizer::Lab lab = lab_for(reduced, checker, deadline());
-    const Finding rough = suspicion.finding;
-    auto same = std::ranges::find_if(findings, std::bind_front(corpus::same_cause, rough));
-    if (same == findings.end())
-      same = std::ranges::find_if(findings, [&](const Finding& other) { return is_sibling(rough, other, lab); });
-    if (same != findings.end()) suspicion.known_as = same->id;
-    if (!effort.polish_queries || (same != findings.end() && !improves_on(rough, *same))) return suspicion;
-
-    // This case will stand for its root cause, so it is worth the whole search.
-    effort.polish_queries.reset();
-    reduced = shrink(reduced.test, reduced.outcome, checker, effort, deadline());
-    reduced.queries += rough.queries;
-    restate(rough.blame);
-    if (suspicion.finding.triggers[0].ops != rough.triggers[0].ops) find_blame();
-  } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): it is grouped by what is known of it
-  }
-  return suspicion;
+  return (claims_[fresh.id] = {fresh, staged}).staged;
 }
 
 void Investigator::investigate(Failure failure, targets::Checker& checker) {
   const Spending spending(Activity::reducing);
+  const std::string& target = checker.target().spec().name;
   std::set<std::string> counted;
   if (!set_aside_known(failure, checker, counted)) return;
   ++reducing_;
-  auto [reduced, fresh, known_as] = examine(failure, checker);
+  auto [reduced, fresh, known_as] = examine(failure, checker, settings_.reduction_time, [&] {
+    const std::scoped_lock lock(*mutex_);
+    return known(target);
+  });
   --reducing_;
 
+  // Another job may have found the same meanwhile.
   std::unique_lock lock(*mutex_);
-  const std::vector<Finding> findings = known(fresh.target);
+  const std::vector<Finding> findings = known(target);
   const auto same = std::ranges::find_if(findings, [&](const Finding& finding) {
     return finding.id == fresh.id || finding.id == known_as || corpus::same_cause(fresh, finding);
   });
   if (same != findings.end()) {
-    if (claims_.contains(same->id) || !improves_on(fresh, *same)) {
+    if (claims_.contains(same->id) || !corpus::improves_on(fresh, *same)) {
       add_form(same->id, fresh, reduced.test);
       count(same->id, counted);
       return;
     }
     fresh.id = same->id;
-    // The forms keep their numbers, and the case that is replaced becomes one of them.
-    const minimizer::Trigger first = std::exchange(fresh.triggers, same->triggers).at(0);
-    if (same->fully_reduced && first != fresh.triggers.at(0)) fresh.triggers.push_back(fresh.triggers[0]);
-    fresh.triggers[0] = first;
     fresh.count = counted.contains(same->id) ? 0 : 1;
   }
-  const std::filesystem::path staged = store_->stage();
-  if (same != findings.end() && fresh.triggers.size() > same->triggers.size())
-    save_case(load_case(store_->folder_of(*same) / case_file), staged / form_file(same->triggers.size()));
-  claims_[fresh.id] = {fresh, staged};
+  const std::filesystem::path staged = claim(fresh, same == findings.end() ? nullptr : &*same);
   lock.unlock();
 
   save_case(failure.test, staged / "original.sf");
@@ -225,15 +148,6 @@ void Investigator::file(Finding written, const Claim& claim) {
   else
     store_->amend(written.id).count += written.count;
   settings_.on_finding(*store_->find(written.id), newly_confirmed);
-}
-
-std::vector<minimizer::Trigger> Investigator::triggers(std::string_view target) const {
-  const std::scoped_lock lock(*mutex_);
-  std::vector<minimizer::Trigger> all;
-  for (const auto& [id, finding] : store_->findings())
-    if (finding.target == target && finding.status == Status::confirmed)
-      all.insert(all.end(), finding.triggers.begin(), finding.triggers.end());
-  return all;
 }
 
 }  // namespace shapefuzz::driver

@@ -27,8 +27,6 @@ class Investigator {
   /// got; before that, this throws targets::Interrupted.
   void investigate(Failure failure, targets::Checker& checker);
 
-  /// Of the confirmed findings on `target`, earlier campaigns' included: what a generator can steer away from.
-  std::vector<minimizer::Trigger> triggers(std::string_view target) const;
   /// How many jobs are at it.
   int reducing() const { return reducing_; }
 
@@ -39,16 +37,8 @@ class Investigator {
     std::filesystem::path staged;
   };
 
-  /// A failure that no known trigger explains, and what grouping needs to know of it.
-  struct Suspicion {
-    minimizer::Minimized reduced;
-    corpus::Finding finding{};
-    std::optional<std::string> known_as{};  ///< The finding that had its root cause when it was examined.
-  };
-
   /// Counts the known bugs in `failure`, and cuts them from it. True if it still fails.
   bool set_aside_known(Failure& failure, targets::Checker& checker, std::set<std::string>& counted);
-  Suspicion examine(const Failure& failure, targets::Checker& checker);
 
   // The mutex is held for these.
   std::vector<corpus::Finding> known(std::string_view target) const;
@@ -56,6 +46,8 @@ class Investigator {
   void count(const std::string& id, std::set<std::string>& counted);
   /// Keeps another form of a known bug, by which it is recognized from now on.
   void add_form(const std::string& id, const corpus::Finding& fresh, const Case& reduced);
+  /// Gives the folder for its files. `replaced` is the finding whose place it is to take, if any.
+  const std::filesystem::path& claim(corpus::Finding fresh, const corpus::Finding* replaced);
   void file(corpus::Finding written, const Claim& claim);
 
   corpus::Store* store_;

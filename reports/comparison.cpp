@@ -70,6 +70,7 @@ Check value_check(const Mismatch& mismatch, const std::string& value, bool is_te
     return Check{actual, std::move(wanted), condition, fmt::format("self.assertTrue({}, actual)", condition)};
   };
   if (is_float(expected.dtype) && allowed.real().is_nan()) return holds(real_literal(NAN), "actual != actual");
+  if (is_float(expected.dtype) && allowed.real().is_point()) return {actual, real_literal(allowed.real().lo)};
   if (!is_float(expected.dtype) && allowed.integer().lo == allowed.integer().hi)
     return {actual, torch::number_literal(allowed.integer().lo, expected.dtype)};
   const std::string ends = is_float(expected.dtype)

@@ -12,8 +12,8 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-/// Fills in `observed`, given the names of the last call's arguments.
-void name_observed(Program& program, const Graph& graph, const Texts& arguments) {
+/// Fills in `observed`, given the names of the last call's arguments. A gradient of zero may be left as `None`.
+void name_observed(Program& program, const Graph& graph, const Texts& arguments, bool may_be_zero = true) {
   const size_t outputs = graph.body.outputs.size();
   for (size_t i = 0; i < outputs; ++i)
     program.observed.push_back(outputs == 1 ? program.result : fmt::format("result[{}]", i));
@@ -21,8 +21,9 @@ void name_observed(Program& program, const Graph& graph, const Texts& arguments)
   for (size_t i = 0; i < graph.state.size(); ++i) inputs.push_back(fmt::format("model.w{}", i));
   const std::vector<ValueId> ids = graph.inputs_and_state();
   for (const ValueId id : graph.differentiated())
-    program.observed.push_back(fmt::format("(torch.zeros_like({0}) if {0}.grad is None else {0}.grad)",
-                                           inputs[std::ranges::find(ids, id) - ids.begin()]));
+    program.observed.push_back(
+        fmt::format(fmt::runtime(may_be_zero ? "(torch.zeros_like({0}) if {0}.grad is None else {0}.grad)" : "{}.grad"),
+                    inputs[std::ranges::find(ids, id) - ids.begin()]));
   program.observed.insert(program.observed.end(), inputs.begin(), inputs.end());
 }
 
@@ -117,7 +118,10 @@ bool write_plain_calls(Program& program, const Case& test, const targets::Outcom
   text += fmt::format("{}{}({})\n", keeps_result ? program.result + " = " : "", callee, fmt::join(arguments, ", "));
   if (runs_backward(graph))
     text += literal_backward(test, failure).value_or(general_backward(graph, program.result, ""));
-  name_observed(program, graph, arguments);
+  const auto is_zero = [](Number element) { return element.real() == 0; };
+  name_observed(program, graph, arguments,
+                !failure.mismatch || failure.mismatch->kind == reference::Mismatch::Kind::count ||
+                    std::ranges::all_of(reference::sample(failure.mismatch->expected).elements(), is_zero));
   return true;
 }
 

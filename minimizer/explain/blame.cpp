@@ -57,8 +57,10 @@ class StepSearch {
     Options recorded = options_;
     recorded["probe"] = folder.path();
     if (lab_->run(setting(recorded)) == Response::passes) {
-      blame.evidence += "; it passes when compiled afresh, past the caches";
-      blame.stage += "'s caches";
+      if (blame.stage == ladder.back().stage) {
+        blame.stage += "'s caches";
+        blame.evidence += "; it passes when compiled afresh, past the caches";
+      }
       return;
     }
     for (const Steps& group : read_steps(folder.path())) {
@@ -78,11 +80,9 @@ class StepSearch {
   bool passes_without(const Names& skipped) {
     Options options = options_;
     std::string& skip = options["skip"] = fmt::to_string(fmt::join(skipped, ","));
-    const auto [answer, is_new] = answers_.try_emplace(skip);
     if (const auto own = lab_->test().options.find("skip"); own != lab_->test().options.end())
       skip += "," + own->second;
-    if (is_new) answer->second = lab_->run(setting(options)) == Response::passes;
-    return answer->second;
+    return lab_->run(setting(options)) == Response::passes;
   }
 
   /// Runs ever more of the steps, by halves, and takes the one with which the failure starts. If skipping just that one
@@ -107,7 +107,6 @@ class StepSearch {
 
   Lab* lab_;
   Options options_;
-  std::map<std::string, bool> answers_;
 };
 
 bool any_kind(std::string_view /*kind*/) { return true; }
@@ -123,6 +122,7 @@ Blame blame_torch(Lab& lab, std::string_view target) {
   Blame blame{.stage = top == ladder.end() ? "the back end" : std::string(top->stage)};
   // Another back end is known to have only Dynamo before it.
   std::string_view failing = own;
+  std::string unclear;
   for (const auto* rung = top == ladder.end() ? ladder.begin() + 1 : top; rung != ladder.begin();) {
     --rung;
     const Response response = lab.run(setting({{"backend", std::string(rung->backend)}}));
@@ -130,13 +130,17 @@ Blame blame_torch(Lab& lab, std::string_view target) {
       blame.sound_backend = rung->backend;
       break;
     }
-    if (response != Response::fails_alike) continue;
+    if (response != Response::fails_alike) {
+      unclear += fmt::format("; with {} it neither passes nor fails alike", rung->backend);
+      continue;
+    }
     failing = rung->backend;
     blame.stage = rung->stage;
   }
   blame.evidence = fmt::format(
       "it passes {} and fails with the back end {}",
       blame.sound_backend.empty() ? "without torch.compile" : "with the back end " + blame.sound_backend, failing);
+  blame.evidence += unclear;
   if (failing == ladder[2].backend) StepSearch(lab, {{"backend", std::string(failing)}}).run(blame, is_decomposition);
   if (failing == ladder[3].backend) StepSearch(lab, {}).run(blame, follows_decomposition);
   return blame;
@@ -158,15 +162,19 @@ std::string Blame::str() const {
   return steps.empty() ? stage : fmt::format("{}, in the {} {}", stage, kind, fmt::join(steps, " and "));
 }
 
+bool is_torch_compile(std::string_view target) {
+  return target == "inductor" || target == "aot_eager" || target == "dynamo" || target.starts_with("torch:");
+}
+
 Blame find_blame(Lab& lab, std::string_view target) {
   const bool baseline_fails = lab.failure().baseline_fails;
-  if (target.starts_with("exec:")) return {};
   if (target == "onnxruntime")
     return baseline_fails ? in_kernel("ONNX Runtime's kernels or shape inference", "with optimizations off")
                           : among_steps(lab, "ONNX Runtime's graph optimizations", "optimizations off");
   if (target == "cpu")
     return baseline_fails ? in_kernel("lowering or code generation", "with every pass skipped")
                           : among_steps(lab, "the optimizations", "every pass skipped and llvm_level=0");
+  if (target != "eager" && !is_torch_compile(target)) return {};
   if (target == "eager" || baseline_fails) return in_kernel("eager PyTorch", "without torch.compile");
   const auto exported = lab.test().options.find("export");
   if (exported == lab.test().options.end() || exported->second != "true") return blame_torch(lab, target);

@@ -23,7 +23,8 @@ struct Blame {
   std::string str() const;
 };
 
-/// `target` is its name.
+// `target` is its name.
+bool is_torch_compile(std::string_view target);
 Blame find_blame(Lab& lab, std::string_view target);
 
 /// Has the worker write the code that the compiler generates into `folder`, if it can. False if the failure does not

@@ -71,8 +71,8 @@ class Explainer {
   }
 
   void find_needs() {
-    const bool compiled_by_torch = !blame_->sound_backend.empty() || blame_->stage == "Dynamo";
-    for (const Variation& variation : variations_of(lab_->test(), lab_->call(), compiled_by_torch))
+    const bool compiled_by_torch = is_torch_compile(target_) && !blame_->in_kernel;
+    for (const Variation& variation : variations_of(*lab_, compiled_by_torch))
       if (passes(variation)) note_need(variation);
     if (blame_->stage.starts_with("Inductor") && blame_->sound_backend.ends_with("partition"))
       if (const std::optional<Variation> found = first_passing(inductor_switches())) note_need(*found);
@@ -116,6 +116,13 @@ class Explainer {
             [extent, size, call = lab_->call()](Case& test) { resize(test, call, extent, size); }};
   }
 
+  /// A crop may pass only because it has lost the element that matters, so the other end is tried too.
+  Response try_size(const Extent& extent, int64_t size) {
+    const Response front = lab_->run(at_size(extent, size).change);
+    if (front != Response::passes || size > extent.size) return front;
+    return lab_->run([&](Case& test) { resize(test, lab_->call(), extent, size, Keep::back); });
+  }
+
   /// A failure at just one size may be about another size that happens to have that value.
   bool find_equality(const Extent& extent, const SizeFit& fit, std::span<const Extent> others) {
     for (const Extent& other : others) {
@@ -144,7 +151,7 @@ class Explainer {
     for (size_t i = 0; i < extents.size(); ++i) {
       const Extent& extent = extents[i];
       const std::optional<SizeFit> fit =
-          fit_size_rule(extent.size, [&](int64_t size) { return lab_->run(at_size(extent, size).change); });
+          fit_size_rule(extent.size, [&](int64_t size) { return try_size(extent, size); });
       if (!fit) continue;
       const auto [size, fails] = *std::ranges::min_element(fit->fails, {}, [&](const auto& tried) {
         return std::pair(tried.second, std::abs(tried.first - extent.size));

@@ -31,8 +31,14 @@ Change setting(Options options) {
 Response Lab::run(const Change& change) {
   const std::optional<Case> variant = changed(test_, change);
   if (!variant) return Response::invalid;
+  const Fingerprint print = fingerprint_(*variant);
+  if (!responses_.contains(print)) responses_.emplace(print, ask(*variant));
+  return responses_.at(print);
+}
+
+Response Lab::ask(const Case& variant) const {
   try {
-    const targets::Outcome outcome = oracle_(*variant);
+    const targets::Outcome outcome = oracle_(variant);
     if (outcome.verdict == targets::Verdict::pass) return Response::passes;
     if (outcome.verdict == targets::Verdict::invalid) return Response::invalid;
     return outcome.fails_like(failure_) ? Response::fails_alike : Response::other;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "minimizer/dataflow.h"
+#include "minimizer/fingerprint.h"
 #include "minimizer/minimize.h"
 
 namespace shapefuzz::minimizer {
@@ -37,13 +38,17 @@ class Lab {
   /// For another case that should fail alike.
   Lab about(Case test) const { return {std::move(test), failure_, oracle_}; }
 
-  /// Throws as the oracle does.
+  /// No case is asked about twice. Throws as the oracle does.
   Response run(const Change& change);
 
  private:
+  Response ask(const Case& variant) const;
+
   Case test_;
   targets::Outcome failure_;
   Oracle oracle_;
+  Fingerprinter fingerprint_;
+  std::map<Fingerprint, Response> responses_;
 };
 
 }  // namespace shapefuzz::minimizer

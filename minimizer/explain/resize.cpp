@@ -27,7 +27,7 @@ Layout laid_out_like(const Layout& old, const Shape& shape, bool contiguous) {
   return layout;
 }
 
-HostTensor tiled(const HostTensor& old, const Shape& shape, bool contiguous) {
+HostTensor tiled(const HostTensor& old, const Shape& shape, bool contiguous, Keep keep) {
   constexpr int64_t max_elements = 1 << 20;
   const int64_t count = element_count(shape);
   if (count > std::max(max_elements, 2 * old.layout.count())) invalid("too large for an experiment");
@@ -39,8 +39,10 @@ HostTensor tiled(const HostTensor& old, const Shape& shape, bool contiguous) {
     }
     const Shape index = coordinates(i, shape);
     int64_t position = old.layout.offset;
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-      position += (index[axis] % old.shape()[axis]) * old.layout.strides[axis];
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const int64_t start = keep == Keep::back ? std::max<int64_t>(old.shape()[axis] - shape[axis], 0) : 0;
+      position += (start + (index[axis] % old.shape()[axis])) * old.layout.strides[axis];
+    }
     elements.push_back(old.load(position));
   }
   HostTensor tensor = HostTensor::zeros(old.dtype, laid_out_like(old.layout, shape, contiguous));
@@ -48,7 +50,7 @@ HostTensor tiled(const HostTensor& old, const Shape& shape, bool contiguous) {
   return tensor;
 }
 
-void refit(const Graph& graph, Datum& datum, ValueId id, std::span<const int64_t> symbols) {
+void refit(const Graph& graph, Datum& datum, ValueId id, std::span<const int64_t> symbols, Keep keep) {
   const Value& input = graph[id];
   if (input.type.is_int()) datum = Number(symbols[index_of(id)]);
   auto* tensor = std::get_if<HostTensor>(&datum);
@@ -57,7 +59,7 @@ void refit(const Graph& graph, Datum& datum, ValueId id, std::span<const int64_t
   if (shape == tensor->shape()) return;
   const auto shares = [&](ValueId other) { return other != id && graph[other].storage == input.storage; };
   if (input.elements || std::ranges::any_of(graph.body.inputs, shares)) invalid("{} cannot be resized", input.name);
-  *tensor = tiled(*tensor, shape, input.contiguous);
+  *tensor = tiled(*tensor, shape, input.contiguous, keep);
 }
 
 void replace_size_operands(Graph& graph, int64_t from, int64_t to) {
@@ -132,7 +134,7 @@ std::vector<Extent> extents_of(const Case& test, size_t call) {
   return extents;
 }
 
-void resize(Case& test, size_t call, const Extent& extent, int64_t size) {
+void resize(Case& test, size_t call, const Extent& extent, int64_t size, Keep keep) {
   Graph& graph = test.graph;
   Bindings bindings = bindings_of(test);
   if (extent.symbol) {
@@ -148,8 +150,8 @@ void resize(Case& test, size_t call, const Extent& extent, int64_t size) {
   if (extent.in_operands) replace_size_operands(graph, extent.size, size);
   for (size_t i = 0; i < test.calls.size(); ++i)
     for (size_t input = 0; input < graph.body.inputs.size(); ++input)
-      refit(graph, test.calls[i][input], graph.body.inputs[input], bindings[i]);
-  for (size_t i = 0; i < graph.state.size(); ++i) refit(graph, test.state[i], graph.state[i], {});
+      refit(graph, test.calls[i][input], graph.body.inputs[input], bindings[i], keep);
+  for (size_t i = 0; i < graph.state.size(); ++i) refit(graph, test.state[i], graph.state[i], {}, keep);
 }
 
 }  // namespace shapefuzz::minimizer

@@ -1,7 +1,7 @@
 // A case at other sizes, larger ones too.
 #pragma once
 
-#include "ir/case.h"
+#include "minimizer/reductions.h"
 
 namespace shapefuzz::minimizer {
 
@@ -26,6 +26,6 @@ std::vector<Extent> extents_of(const Case& test, size_t call);
 
 /// Tensors repeat their elements to grow, and keep the order of their axes in memory; an empty one grows from 1, 2, 3.
 /// A symbol changes only in `call`. Throws InvalidProgram if it cannot be done.
-void resize(Case& test, size_t call, const Extent& extent, int64_t size);
+void resize(Case& test, size_t call, const Extent& extent, int64_t size, Keep keep = Keep::front);
 
 }  // namespace shapefuzz::minimizer

@@ -39,10 +39,16 @@ void add_settings(const Case& test, bool compiled_by_torch, Variations& found) {
     found.push_back({"autocast", "without autocast", [](Case& copy) { copy.graph.autocast = {}; }});
   if (!test.grad_enabled)
     found.push_back({"torch.no_grad", "with gradients enabled", [](Case& copy) { copy.grad_enabled = true; }});
-  if (!test.graph.differentiated().empty())
-    found.push_back({"gradients", "with no input that requires gradients", [](Case& copy) {
-                       for (const ValueId id : copy.graph.differentiated()) copy.graph[id].requires_grad = false;
-                     }});
+}
+
+/// That a wrong gradient needs one goes without saying.
+void add_gradients(const Case& test, const targets::Outcome& failure, Variations& found) {
+  const size_t gradients = test.graph.differentiated().size();
+  if (gradients == 0 || (failure.mismatch && failure.mismatch->index - test.graph.body.outputs.size() < gradients))
+    return;
+  found.push_back({"gradients", "with no input that requires gradients", [](Case& copy) {
+                     for (const ValueId id : copy.graph.differentiated()) copy.graph[id].requires_grad = false;
+                   }});
 }
 
 void add_calls(size_t call, Variations& found) {
@@ -87,10 +93,9 @@ void add_argument(const Case& test, size_t call, size_t position, Variations& fo
                      is_written ? "" : fmt::format("pass a contiguous copy of {}", name)});
   }
   if (!std::ranges::all_of(tensor.elements(), is_finite))
-    found.push_back({fmt::format("a NaN or an infinity in {}", name),
-                     fmt::format("with 1 for each NaN and infinity in {}", name), [=](Case& copy) {
-                       update_tensor(copy, id, mapped(dtype, [](Number x) { return is_finite(x) ? x : 1.0; }));
-                     }});
+    found.push_back(
+        {fmt::format("a NaN or an infinity in {}", name), fmt::format("with 1 for each NaN and infinity in {}", name),
+         [=](Case& copy) { update_tensor(copy, id, mapped(dtype, [](Number x) { return is_finite(x) ? x : 1.0; })); }});
 }
 
 /// Inputs of one dtype mostly have to change together.
@@ -128,10 +133,8 @@ void add_constants(const Case& test, Variations& found) {
   for (size_t i = 0; i < graph.state.size(); ++i) {
     const Value& value = graph[graph.state[i]];
     const std::string_view role = is_onnx ? "an initializer" : value.is_parameter ? "a parameter" : "a buffer";
-    found.push_back(
-        {fmt::format("{} as {}", value.name, role), fmt::format("with {} as an input", value.name), [=](Case& copy) {
-           move_to_inputs(copy, i);
-         }});
+    found.push_back({fmt::format("{} as {}", value.name, role), fmt::format("with {} as an input", value.name),
+                     [=](Case& copy) { move_to_inputs(copy, i); }});
   }
 }
 
@@ -203,7 +206,9 @@ Variation inductor_switch(std::string need, std::string_view key, std::string_vi
 
 }  // namespace
 
-Variations variations_of(const Case& test, size_t call, bool compiled_by_torch) {
+Variations variations_of(const Lab& lab, bool compiled_by_torch) {
+  const Case& test = lab.test();
+  const size_t call = lab.call();
   Variations found;
   add_settings(test, compiled_by_torch, found);
   add_calls(call, found);
@@ -213,6 +218,7 @@ Variations variations_of(const Case& test, size_t call, bool compiled_by_torch) 
   add_dtypes(test, found);
   add_constants(test, found);
   for (size_t position = 0; position < test.graph.body.nodes.size(); ++position) add_node(test, position, found);
+  add_gradients(test, lab.failure(), found);
   return found;
 }
 

@@ -13,8 +13,8 @@ struct Variation {
   bool of_options = false;   ///< It leaves the program alone, and so applies to any case.
 };
 
-/// For each thing that stands out in `test`, whose `call` fails. `compiled_by_torch` adds dynamic shapes.
-std::vector<Variation> variations_of(const Case& test, size_t call, bool compiled_by_torch);
+/// For each thing that stands out in the lab's case. `compiled_by_torch` adds dynamic shapes.
+std::vector<Variation> variations_of(const Lab& lab, bool compiled_by_torch);
 
 /// Settings that turn off a part of Inductor, those that cost the least speed first.
 std::vector<Variation> inductor_switches();

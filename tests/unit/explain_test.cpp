@@ -1,9 +1,10 @@
+#include "minimizer/explain/explain.h"
+
 #include <algorithm>
 
 #include "corpus/grouping.h"
 #include "driver/recognition.h"
 #include "ir/files.h"
-#include "minimizer/explain/explain.h"
 #include "minimizer/explain/origin.h"
 #include "minimizer/explain/size_rule.h"
 #include "tests/unit/support.h"
@@ -29,7 +30,9 @@ bool holds(const Case& test, std::string_view op) {
   return std::ranges::count(test.graph.body.nodes, op, plain_name) > 0;
 }
 
-const Layout& layout_of(const Case& test, size_t input = 0) { return std::get<HostTensor>(test.calls.back()[input]).layout; }
+const Layout& layout_of(const Case& test, size_t input = 0) {
+  return std::get<HostTensor>(test.calls.back()[input]).layout;
+}
 
 Texts claims(const Explanation& explanation, Statement::Topic topic) {
   Texts found;
@@ -44,7 +47,8 @@ std::optional<SizeFit> fitted(int64_t failing, const std::function<bool(int64_t)
 
 TEST_CASE("a planted size rule is found from its least failing size") {
   std::vector<SizeRule> rules;
-  for (int64_t size = 2; size <= 65; ++size) rules.insert(rules.end(), {{.least = size}, {.least = size, .most = size}});
+  for (int64_t size = 2; size <= 65; ++size)
+    rules.insert(rules.end(), {{.least = size}, {.least = size, .most = size}});
   for (const int64_t modulus : {2, 4, 8, 16, 32})
     for (const int64_t least : {int64_t{1}, modulus + 1})
       for (const bool is_multiple : {false, true})
@@ -93,22 +97,38 @@ call n=17
   CHECK(layout_of(*explanation.nearest_passing).shape == Shape{3, 16});
 }
 
+TEST_CASE("a crop that loses the guilty element says nothing about sizes") {
+  const Case test = parse("input x: f32[4]\ny = neg(x)\nreturn y\ncall\nx = [1, 2, 3, inf]\n");
+  Lab lab(test, wrong(), planted([](const Case& variant) {
+            return std::ranges::count(std::get<HostTensor>(variant.calls[0][0]).elements(), INFINITY, &Number::real) >
+                   0;
+          }));
+  const Explanation explanation = explain(lab, "exec:planted", {}, test);
+  CHECK(claims(explanation, Statement::Topic::needs) == Texts{"a NaN or an infinity in x"});
+  CHECK(claims(explanation, Statement::Topic::sizes).empty());
+}
+
 TEST_CASE("sizes that must match change together, and equal sizes are told from one size") {
   const Case test = parse("input a: f32[2, 2]\ninput b: f32[2]\ny = matmul(a, b)\nreturn y\ncall\na = 1\nb = 1\n");
-  Lab lab(test, wrong(), planted([](const Case& variant) { return layout_of(variant).shape[0] == layout_of(variant).shape[1]; }));
-  CHECK(claims(explain(lab, "exec:planted", {}, test), Statement::Topic::sizes) == Texts{"it fails when a.shape[1] == a.shape[0]"});
+  Lab lab(test, wrong(),
+          planted([](const Case& variant) { return layout_of(variant).shape[0] == layout_of(variant).shape[1]; }));
+  CHECK(claims(explain(lab, "exec:planted", {}, test), Statement::Topic::sizes) ==
+        Texts{"it fails when a.shape[1] == a.shape[0]"});
 }
 
 TEST_CASE("blame falls on the steps with the fault, and not on one that prepares for it") {
   const auto blamed = [](const std::function<bool(const std::function<bool(const char*)>&)>& fails) {
     Lab lab(parse("input x: f32[]\nreturn x\ncall\nx = 1\n"), wrong(), [&](Case test) {
       if (!test.options["probe"].empty())
-        write_file(std::filesystem::path(test.options["probe"]) / steps_file, "pass a\npass b\npass c\npass d\npass e\n");
-      return fails([&](const char* step) { return test.options["skip"].find(step) == std::string::npos; }) ? wrong() : Outcome{};
+        write_file(std::filesystem::path(test.options["probe"]) / steps_file,
+                   "pass a\npass b\npass c\npass d\npass e\n");
+      return fails([&](const char* step) { return test.options["skip"].find(step) == std::string::npos; }) ? wrong()
+                                                                                                           : Outcome{};
     });
     return find_blame(lab, "cpu").steps;
   };
-  for (const char* step : {"a", "b", "c", "d", "e"}) CHECK(blamed([&](const auto& runs) { return runs(step); }) == Texts{step});
+  for (const char* step : {"a", "b", "c", "d", "e"})
+    CHECK(blamed([&](const auto& runs) { return runs(step); }) == Texts{step});
   CHECK(blamed([](const auto& runs) { return runs("b") && runs("d"); }) == Texts{"d"});
   CHECK(blamed([](const auto& runs) { return runs("a") || runs("e"); }) == Texts{"a", "e"});
   CHECK(blamed([](const auto&) { return true; }).empty());
@@ -142,7 +162,8 @@ TEST_CASE("a crash in a consumer is traced to the op that went wrong") {
   CHECK(!origin({.verdict = Verdict::crash, .signature = "another bug"}));
 }
 
-corpus::Finding finding_of(const std::string& text, const Outcome& outcome = wrong(), Blame blame = {.stage = "Inductor"}) {
+corpus::Finding finding_of(const std::string& text, const Outcome& outcome = wrong(),
+                           Blame blame = {.stage = "Inductor"}) {
   return corpus::describe(parse(text), outcome, "inductor", std::move(blame));
 }
 
@@ -156,9 +177,9 @@ TEST_CASE("a known bug is recognized in one query, and a second one is left") {
   const auto recognized = [&](const char* guilty) {
     queries = 0;
     return driver::recognize(parse(chain), wrong(), known, planted([&](const Case& test) {
-      ++queries;
-      return holds(test, guilty);
-    }));
+                               ++queries;
+                               return holds(test, guilty);
+                             }));
   };
   const std::optional<driver::Recognition> found = recognized("sin");
   REQUIRE(found);
@@ -182,8 +203,10 @@ TEST_CASE("variants of a bug have one cause, and other bugs do not") {
   CHECK(!same_cause(finding_of(unary("sin(x)", "f32[0]", "[]")), finding_of(unary("sin(x)", "f32[1]", "nan"))));
 
   const auto lowering = [](const char* op) { return Blame{.stage = "Inductor", .kind = "lowering", .steps = {op}}; };
-  CHECK(same_cause(finding_of(unary("sum(x)"), wrong(), lowering("sum")), finding_of(unary("mean(x)"), wrong(), lowering("sum"))));
-  CHECK(!same_cause(finding_of(chain, wrong(), lowering("exp")), finding_of(unary("sin(x)"), wrong(), lowering("sin"))));
+  CHECK(same_cause(finding_of(unary("sum(x)"), wrong(), lowering("sum")),
+                   finding_of(unary("mean(x)"), wrong(), lowering("sum"))));
+  CHECK(
+      !same_cause(finding_of(chain, wrong(), lowering("exp")), finding_of(unary("sin(x)"), wrong(), lowering("sin"))));
 
   // One message says little about kernels, and much about a place in the compiler.
   const Outcome error{.verdict = Verdict::crash, .signature = "TypeError in ir.py:size: no", .marker = "no"};
