@@ -22,7 +22,7 @@ MEMORY_BYTES = 4 << 30
 LIKE_FOR_LIKE = {
     "inductor": [
         *("--calls", "16", "--one-compile"),
-        *(f"--option={setting}" for setting in ("dynamic=true", "fullgraph=false", "threads=1", "export=false")),
+        *(f"--option={setting}" for setting in ("max_compiles=2", "fullgraph=false", "threads=1", "export=false")),
         *("--option=inductor.cpp_wrapper=false", "--option=inductor.cpp.simdlen=none"),
         *(f"--option=dynamo.capture_{what}=true" for what in ("scalar_outputs", "dynamic_output_shape_ops")),
     ],
@@ -118,6 +118,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=lambda path: Path(path).resolve(), required=True, help="a new folder")
     parser.add_argument("--shapefuzz", default=HERE.parent / "build" / "bin" / "shapefuzz")
+    parser.add_argument("--dynamic", choices=["true", "false"], default="true", help="NNSmith's shapes are static")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--rate", action="store_true", help="compare the rates of checking alone, like for like")
     mode.add_argument("--only-nnsmith", action="store_true", help="for a campaign of ours that has been run already")
@@ -131,6 +132,7 @@ def main() -> None:
         return
     flags = ["--count-only", *LIKE_FOR_LIKE[given.target]] if given.rate else []
     if given.rate and given.target == "inductor":
+        flags.append(f"--option=dynamic={given.dynamic}")
         peers["shapefuzz unbatched"] = run_shapefuzz(given, "shapefuzz unbatched", [*flags, "--batch", "1"])
     ours = run_shapefuzz(given, "shapefuzz", flags)
     for name, rate in peers.items():

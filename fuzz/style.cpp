@@ -1,5 +1,7 @@
 #include "fuzz/style.h"
 
+#include <algorithm>
+
 namespace shapefuzz::fuzz {
 
 Style::Style(Random& random, const targets::Appetite& appetite)
@@ -18,12 +20,18 @@ Style::Style(Random& random, const targets::Appetite& appetite)
       common_dim(random.chance(0.2) ? random.pick({2, 3, 4, 4, 8}) : 0),
       max_elements(appetite.recompiles && random.chance(0.15) ? 8192 : 1024),
       has_large_call(random.chance(appetite.recompiles ? 0.03 : 0.002)),
+      specializes_(appetite.recompiles.has_value()),
       salt_(random.next()),
       favorite_(random.chance(0.45) ? random.pick(all_dtypes) : DType::f32) {}
 
 double Style::liking(const OpRecord& op) const {
   const double of_family = Random(~salt_, static_cast<uint64_t>(op.family)).pick({0.2, 0.5, 0.5, 1.0});
-  return of_family * Random(salt_, op.index).pick({0.02, 0.33, 0.33, 1.0});
+  // Under dynamic shapes a case with one of these takes torch.compile about three times as long as one without.
+  constexpr std::array costly{"pool2d",   "pool3d",      "grid_sample", "interpolate",
+                              "upsample", "reflection_", "replication_"};
+  const auto is_named = [&](std::string_view part) { return op.name.find(part) != std::string_view::npos; };
+  const double of_cost = specializes_ && std::ranges::any_of(costly, is_named) ? 0.35 : 1;
+  return of_family * of_cost * Random(salt_, op.index).pick({0.02, 0.33, 0.33, 1.0});
 }
 
 double Style::weight(DType dtype) const {

@@ -36,6 +36,7 @@ class Style {
   bool has_large_call;   ///< One axis is long enough for threads and for reductions in chunks.
 
  private:
+  bool specializes_;
   uint64_t salt_;
   DType favorite_;
 };

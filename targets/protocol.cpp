@@ -199,6 +199,7 @@ std::optional<Reply> Decoder::reply() {
     if (status == status_names.end()) fail<ProtocolError>("unknown status {}", header.at("status").dump());
     Reply reply{.status = static_cast<Reply::Status>(status - status_names.begin()),
                 .compiled = header.value("compiled", true),
+                .last = header.value("last", false),
                 .type = header.value("type", "error"),
                 .message = header.value("message", ""),
                 .where = header.value("where", ""),

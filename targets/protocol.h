@@ -49,6 +49,7 @@ struct Reply {
   Status status = Status::ok;
   std::vector<reference::Observation> values{};
   bool compiled = true;  ///< False while the target has run everything without its compiler.
+  bool last = false;     ///< The worker makes none of the remaining calls.
   std::string type{};    ///< Of the error.
   std::string message{};
   std::string where{};  ///< The place in the compiler that raised it.

@@ -39,7 +39,8 @@ std::optional<Screen::Entry> Screen::admit(const Case& test) const {
       return std::nullopt;
     const Clock::time_point start = Clock::now();
     std::vector<reference::Expectation> expected = reference::expect(configured, target_->profile());
-    const Seconds timeout = timeout_for(*target_, test.graph.op_count(), Clock::now() - start);
+    // Giving up on a slow case loses the work of all the others.
+    const Seconds timeout = 2 * timeout_for(*target_, test.graph.op_count(), Clock::now() - start);
     torch::Source source = target_->source(configured).value();
     if (!source.stored.empty()) return std::nullopt;
     Request request{.source = std::move(source.text), .options = torch::file_options(configured)};
@@ -118,7 +119,7 @@ void Screen::follow(const std::vector<Entry*>& batch, const Request& request) {
     } else if (!building) {
       if (running == nullptr || running->outcome) return;  // After the last case comes one more reply.
       running->transcript.replies.push_back(std::move(reply));
-      if (running->transcript.replies.size() == running->expected.size()) running->conclude();
+      if (running->transcript.is_complete(running->expected.size())) running->conclude();
     }
   }
 }

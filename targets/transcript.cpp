@@ -50,7 +50,7 @@ Transcript WorkerSlot::hear(const Request* request, size_t replies, Seconds time
       worker_.value().process().take_log();
       worker_->send(encode(*request), Deadline::after(timeout, stop_));
     }
-    while (transcript.replies.size() < replies && !transcript.failure) receive(transcript, timeout);
+    while (!transcript.is_complete(replies)) receive(transcript, timeout);
   } catch (const TimedOut&) {
     transcript.failure = lose(Verdict::hang, fmt::format("no answer within {:.3g} s", timeout.count()), "hang");
   } catch (const ProtocolError& error) {

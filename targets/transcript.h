@@ -11,6 +11,10 @@ struct Transcript {
   std::vector<Reply> replies{};      ///< Of the calls that finished.
   std::optional<Outcome> failure{};  ///< Why the next one did not: `crash`, `hang` or `unsupported`.
   int line = 0;                      ///< Of the source, if the failure names one.
+
+  bool is_complete(size_t calls) const {
+    return failure || replies.size() >= calls || (!replies.empty() && replies.back().last);
+  }
 };
 
 /// Keeps one worker warm, and drops it when it dies, hangs or runs out of memory.

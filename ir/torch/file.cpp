@@ -20,6 +20,9 @@ torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
 torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
 )";
 
+/// `export` shows in `build`, and `max_compiles` only ends a run early.
+bool is_unspelled(std::string_view key) { return key == "export" || key == "max_compiles"; }
+
 std::string_view first_part(std::string_view key) { return key.substr(0, key.find('.')); }
 
 std::string value_literal(std::string_view text) {
@@ -32,7 +35,7 @@ std::string value_literal(std::string_view text) {
 }  // namespace
 
 bool is_option(std::string_view key) {
-  if (key == "threads" || key == "export" || std::ranges::count(compile_keywords, key) != 0) return true;
+  if (key == "threads" || is_unspelled(key) || std::ranges::count(compile_keywords, key) != 0) return true;
   const bool is_attribute = Scanner(key).peek_name() == key && key.find("._") == std::string_view::npos;
   return is_attribute && first_part(key) != key && std::ranges::count(config_modules, first_part(key)) != 0;
 }
@@ -52,7 +55,7 @@ Source spell_file(const Case& test, std::string_view backend, Device device) {
   std::vector<std::string> keywords;
   if (!backend.empty()) keywords.push_back(fmt::format("\"backend\": {}", backend));
   for (const auto& [key, value] : file_options(test)) {
-    if (!is_option(key) || key == "export" || (key == "dynamic" && is_marked(test))) continue;
+    if (!is_option(key) || is_unspelled(key) || (key == "dynamic" && is_marked(test))) continue;
     if (key == "threads") {
       settings += fmt::format("torch.set_num_threads({})\n", value_literal(value));
     } else if (const std::string_view module = first_part(key); module != key) {

@@ -10,7 +10,7 @@ from unittest import mock
 
 import torch
 from torch_support.cases import CASE_FILE, RELEASE, load, observe_calls, restoring_config
-from torch_support.dynamo import fallback, reset_compiler
+from torch_support.dynamo import fallback, reset_compiler, within_budget
 from torch_support.errors import describe
 from torch_support.kernels import Kernels
 from torch_support.startup import serve
@@ -25,14 +25,15 @@ def run_case(index: int, case: Json, kernels: Kernels, out: BinaryIO) -> None:
     kernels.begin_case(case["options"])
     try:
         with restoring_config(case["options"]):
-            calls = [encode(values) for values in observe_calls(load(case["source"], f"c{index}_{CASE_FILE}"), True)]
+            calls = observe_calls(load(case["source"], f"c{index}_{CASE_FILE}"), True)
+            replies = [(*encode(observed), last) for observed, last in within_budget(calls, case["options"])]
             kernels.end_case()
             compiled = not fallback()
     except Exception as error:
         send(out, describe(error))
         return
-    for values, payload in calls:
-        send(out, {"status": "ok", "values": values, "compiled": compiled}, payload)
+    for values, payload, last in replies:
+        send(out, {"status": "ok", "values": values, "compiled": compiled, "last": last}, payload)
 
 
 def answer(request: Json, out: BinaryIO, _: bool) -> None:

@@ -41,6 +41,13 @@ def test_falling_back_to_eager_is_no_pass():
     assert lacking["verdict"] == "unsupported"
 
 
+def test_a_case_ends_with_its_budget_of_compiles():
+    many = CHAIN + "".join(f"call n={n}\n  x = 1\n" for n in (9, 4, 11, 12))
+    cases = [with_options(f"{n}.sf", "dynamic = false", f"max_compiles = {n}", case=many) for n in (3, 9)]
+    lines = run("check", *cases, *on("dynamo"), "--json").stdout.splitlines()
+    assert [json.loads(line)["calls"] for line in lines] == [5, 6]
+
+
 def test_a_suppressed_error_is_no_pass():
     case = with_options("a.sf", "dynamo.suppress_errors = true")
     assert "suppressed an error" in run_json("check", case, *planted("no_sin"), status=125)["message"]

@@ -5,11 +5,15 @@ from __future__ import annotations
 import importlib
 import re
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import torch
+from wire import UsageError
 
 from torch_support.cases import CASE_FILE
+
+Observed = list[Any]
 
 # Our entry among Dynamo's counters, so that it is cleared and set aside with them.
 SKIPPED = "shapefuzz_skipped"
@@ -27,6 +31,20 @@ def reset_compiler() -> None:
 
 def has_compiled() -> bool:
     return bool(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+
+
+def within_budget(calls: Iterator[Observed], options: dict[str, str]) -> Iterator[tuple[Observed, bool]]:
+    """The calls up to the one that uses up `max_compiles`, each with whether it is that one."""
+    budget = options.get("max_compiles", "0")
+    if not budget.isdecimal():
+        raise UsageError(f"`max_compiles` must be a whole number, not `{budget}`")
+    totals = set()
+    for observed in calls:
+        totals.add(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+        spent = len(totals - {0}) == int(budget) > 0
+        yield observed, spent
+        if spent:
+            return
 
 
 def count_skipped_frames() -> None:
