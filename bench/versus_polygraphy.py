@@ -3,8 +3,8 @@
     PYTHON bench/versus_polygraphy.py
 
 PYTHON needs onnx, onnxruntime, polygraphy and onnx-graphsurgeon. Each model is a stack of residual layers with a real
-fault of ONNX Runtime's optimizer inside. Shapes are frozen, as Polygraphy advises, and its check is a script that
-imports only ONNX Runtime and NumPy, which starts sooner than `polygraphy run`.
+fault of ONNX Runtime's optimizer inside. Shapes are frozen, as Polygraphy advises. It runs twice: with `polygraphy run`
+as its check, which is how its manual has it, and with a script of a few lines, which starts sooner.
 """
 
 from __future__ import annotations
@@ -67,8 +67,14 @@ ort.SessionOptions = Plain
 sys.exit(main())
 """
 
+RUN = "$0 -c 'from polygraphy.tools import main; exit(main())' run polygraphy_debug.onnx --onnxrt"
+RUN_CHECK = (
+    f"{RUN} --graph-optimization-level ORT_DISABLE_ALL --val-range '[-2,2]' --save-outputs plain.json || exit 0; "
+    f"{RUN} --val-range '[-2,2]' --load-outputs plain.json --rtol 1e-3 --atol 1e-3"
+)
+
 # Exits 1 if the optimized model fails or differs, where the plain one runs.
-CHECK = """
+SCRIPT_CHECK = """
 import sys, numpy as np, onnxruntime as ort
 def run(level):
     options = ort.SessionOptions()
@@ -85,6 +91,9 @@ except Exception:
 actual = run(ort.GraphOptimizationLevel.ORT_ENABLE_ALL)
 sys.exit(not all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in zip(actual, expected)))
 """
+
+
+CHECKS = {"polygraphy run": ["sh", "-c", RUN_CHECK, sys.executable], "script": [sys.executable, "-c", SCRIPT_CHECK]}
 
 
 def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
@@ -112,10 +121,19 @@ def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
     return onnx.shape_inference.infer_shapes(model)
 
 
-def run_polygraphy(folder: Path) -> tuple[int, Times]:
-    (folder / "check.py").write_text(CHECK)
-    command = [sys.executable, "-c", POLYGRAPHY]
-    command += ["debug", "reduce", "model.onnx", "-o", "reduced.onnx", "--check", sys.executable, "check.py"]
+def run_polygraphy(folder: Path, check: list[str]) -> tuple[int, Times]:
+    command = [
+        sys.executable,
+        "-c",
+        POLYGRAPHY,
+        "debug",
+        "reduce",
+        "model.onnx",
+        "-o",
+        "reduced.onnx",
+        "--check",
+        *check,
+    ]
     with timed() as times:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
@@ -131,10 +149,11 @@ def main() -> None:
                 onnx.save(model_with(fault, layers, width), folder / "model.onnx")
                 with timed() as ours:
                     result = reduce(folder / "model.onnx", "--target", "onnxruntime", "--python", sys.executable)
-                left, theirs = run_polygraphy(folder)
-            print(f"{name}, among {result['ops_before']} nodes of width {width}: {ratios(theirs, ours)}")
-            print(f"  shapefuzz  {result['ops']:3} nodes left; {ours}")
-            print(f"  polygraphy {left:3} nodes left; {theirs}", flush=True)
+                print(f"{name}, among {result['ops_before']} nodes of width {width}")
+                print(f"  shapefuzz                  {result['ops']:3} nodes left; {ours}")
+                for label, check in CHECKS.items():
+                    left, theirs = run_polygraphy(folder, check)
+                    print(f"  polygraphy, {label:14} {left:3} nodes left; {theirs}; {ratios(theirs, ours)}", flush=True)
 
 
 if __name__ == "__main__":

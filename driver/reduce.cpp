@@ -29,6 +29,7 @@ minimizer::Settings search_settings(const ReduceSettings& settings, std::string 
 Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token& stop, const Progress& on_progress) {
   FileChecker files(settings.target, stop);
   targets::Checker& checker = files.graphs();
+  checker.launch_worker();
   std::optional<Failure> failure;
   int tries = 0;
   while (!failure) {

@@ -5,6 +5,7 @@
 #include "minimizer/descent.h"
 #include "minimizer/edited.h"
 #include "minimizer/isolate.h"
+#include "targets/heavy.h"
 #include "targets/process.h"
 
 namespace shapefuzz::minimizer {
@@ -48,13 +49,11 @@ void remove_remains(Search& search) {
   take_one_by_one(search, {bypass_nodes});
 }
 
-void remove_ops(Search& search) {
+void find_nodes(Search& search) {
   search.drop_unreached_calls();
-  if (!isolate_accused(search)) {
-    lighten(search);
-    isolate_nodes(search);
-  }
-  remove_remains(search);
+  if (isolate_accused(search)) return;
+  lighten(search);
+  isolate_nodes(search);
 }
 
 void remove_ops_again(Search& search) {
@@ -93,7 +92,9 @@ void polish(Search& search) {
 }
 
 void descend(Search& search, const Settings& settings) {
-  search.as_op_phase([&] { remove_ops(search); });
+  search.as_op_phase([&] { find_nodes(search); });
+  if (targets::is_large(search.best())) take_all_at_once(search, {compress_sizes});  // It makes the rest cheaper.
+  search.as_op_phase([&] { remove_remains(search); });
   // A campaign knows an error by its signature, but a wrong result only by the ops that it needs.
   if (!settings.polish_queries || search.outcome().mismatch) take_one_by_one(search, {simplify_ops});
   if (settings.polish_queries) {

@@ -43,6 +43,10 @@ void note_third_opinion(Outcome& outcome, const Outcome& baseline) {
   outcome.signature += " (baseline too)";
 }
 
+void Checker::launch_worker() {
+  if (const std::optional<Command> command = target_->worker()) worker_.launch(*command);
+}
+
 Outcome Checker::check(const Case& test) { return check(test, Seconds::max()); }
 
 Outcome Checker::check_impatiently(const Case& test) {

@@ -22,6 +22,9 @@ class Checker {
   Checker(const Target& target, std::stop_token stop, LooseBounds loose = LooseBounds::keep)
       : target_(&target), worker_(target, std::move(stop)), loose_(loose) {}
 
+  /// Returns at once, while the worker starts.
+  void launch_worker();
+
   /// Throws Untestable if no worker starts, UsageError for a bad option, and Interrupted.
   Outcome check(const Case& test);
   /// For reducing a hang: gives up on a call that takes several times as long as any that was ever answered.

@@ -38,9 +38,20 @@ std::string doubt(const Outcome& outcome, const Transcript& transcript, const St
 
 }  // namespace
 
+void WorkerSlot::launch(const Command& command) {
+  if (!worker_) worker_.emplace(command, target_->spec().memory_bytes);
+}
+
 std::string WorkerSlot::start(const Command& command) {
+  if (!is_empty()) close();
+  launch(command);
   ++lives_;
-  return worker_.emplace(command, target_->spec().memory_bytes, stop_).version();
+  try {
+    return worker_->await_greeting(stop_);
+  } catch (...) {
+    close();
+    throw;
+  }
 }
 
 Transcript WorkerSlot::hear(const Request* request, size_t replies, Seconds timeout) {

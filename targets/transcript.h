@@ -22,7 +22,9 @@ class WorkerSlot {
  public:
   WorkerSlot(const Target& target, std::stop_token stop) : target_(&target), stop_(std::move(stop)) {}
 
-  bool is_empty() const { return !worker_; }
+  bool is_empty() const { return !worker_ || !worker_->has_greeted(); }
+  /// Lets a worker get ready while the caller does something else, so that `start` has less to wait for.
+  void launch(const Command& command);
   /// Gives the version of its compiler. Throws Untestable if it does not start.
   std::string start(const Command& command);
   /// Goes up whenever a new process takes over, which has seen none of the earlier requests.

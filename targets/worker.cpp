@@ -13,15 +13,17 @@ constexpr Seconds startup_timeout(600);
 
 }  // namespace
 
-Worker::Worker(const Command& command, int64_t memory_bytes, const std::stop_token& stop)
+Worker::Worker(const Command& command, int64_t memory_bytes)
     : process_(command, Process::Streams::piped, memory_bytes),
-      decoder_([this](std::span<char> chunk) { return read(chunk); }),
-      deadline_(Deadline::after(startup_timeout, stop)) {
+      decoder_([this](std::span<char> chunk) { return read(chunk); }) {}
+
+std::string Worker::await_greeting(const std::stop_token& stop) {
+  deadline_ = Deadline::after(startup_timeout, stop);
   std::string cause;
   try {
     if (const std::optional<Greeting> greeting = decoder_.greeting()) {
-      version_ = greeting->version;
-      return;
+      has_greeted_ = true;
+      return greeting->version;
     }
     cause = process_.wait(deadline_).str();
   } catch (const TimedOut&) {

@@ -9,10 +9,11 @@ namespace shapefuzz::targets {
 /// Waits throw TimedOut or Interrupted. After either, or a ProtocolError, the worker is of no more use.
 class Worker {
  public:
-  /// Returns once the worker has greeted. Throws Untestable if it does not.
-  Worker(const Command& command, int64_t memory_bytes, const std::stop_token& stop);
+  Worker(const Command& command, int64_t memory_bytes);
 
-  const std::string& version() const { return version_; }
+  /// Must come first. Gives the version of the compiler, or throws Untestable.
+  std::string await_greeting(const std::stop_token& stop);
+  bool has_greeted() const { return has_greeted_; }
   /// If the worker is dead, the next `receive` says so.
   void send(std::string_view message, Deadline deadline);
   /// Nothing if the worker died.
@@ -25,7 +26,7 @@ class Worker {
   Process process_;
   Decoder decoder_;
   Deadline deadline_;
-  std::string version_;
+  bool has_greeted_ = false;
 };
 
 }  // namespace shapefuzz::targets
