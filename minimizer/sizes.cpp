@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include "ir/limits.h"
 #include "ir/op.h"
 #include "minimizer/arguments.h"
 
@@ -75,7 +76,8 @@ std::set<int64_t> sizes_in(Case& test) {
   for_each_size_operand(graph, note);
   for (const std::vector<int64_t>& symbols : bindings_of(test))
     for (const ValueId id : bound_symbols(graph)) sizes.insert(symbols[index_of(id)]);
-  sizes.erase(sizes.begin(), sizes.upper_bound(1));
+  // The largest integer is how a slice says "to the end".
+  std::erase_if(sizes, [](int64_t size) { return size <= 1 || size > limits::tensor_elements; });
   return sizes;
 }
 

@@ -128,3 +128,12 @@ def test_an_unknown_backend_or_setting_is_bad_usage():
     case = write("a.sf", CHAIN)
     assert "cannot load the back end" in run("check", case, *on("torch:nothing"), status=2).stderr
     assert "no setting dynamo.nope" in run("check", case, *on("dynamo"), "--option", "dynamo.nope=1", status=2).stderr
+
+
+def test_an_opaque_op_shrinks_with_the_types_that_eager_gives_it():
+    text = (
+        "shapefuzz 1\ninput x: f32[40, 6]\na = aten.special_i0(x) : f32[40, 6]\nb = aten.special_sinc(a) : f32[40, 6]\n"
+    )
+    case = write("opaque.sf", text + "return b\ncall\nx = 0.5\n")
+    result = run_json("reduce", case, *planted("no_sin"), "--out", "out")
+    assert "v0 = aten.special_sinc(x0) : f32[]\n" in Path(result["case"]).read_text()

@@ -18,6 +18,21 @@ TEST_CASE("any one op of a generated graph can be isolated") {
   }
 }
 
+TEST_CASE("every candidate is valid, whatever the answers") {
+  for (uint64_t index = 0; index < 60; ++index) {
+    const bool in_onnx = index % 3 == 0;
+    Case test = generated(index, 12, {.calls = 3, .gradient_share = in_onnx ? 0 : 0.4, .onnx = in_onnx});
+    if (in_onnx) test = onnx::translated(test);
+    // Half of the ops stay, so that the reductions meet them together. Beyond that, the answers are arbitrary.
+    const auto arbitrary = [&](const Case& candidate) {
+      return 2 * candidate.graph.op_count() >= test.graph.op_count() &&
+             std::hash<std::string>()(print_case(candidate)) % 4 != 0;
+    };
+    INFO("case ", index);
+    reduce(test, arbitrary);
+  }
+}
+
 TEST_CASE("what the failure needs stays: a second shape, a size, a layout, a value") {
   const Case test = parse(
       "size n\ninput x: f32[n, 3] strided\na = neg(x)\nb = sin(a)\nreturn b\n"

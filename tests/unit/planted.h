@@ -29,7 +29,8 @@ inline Minimized reduce(const Case& test, const std::function<bool(const Case&)>
       test, crash(),
       [&](const Case& candidate) {
         if (!asked.insert(print_case(candidate)).second) repeated.insert(print_case(candidate));
-        REQUIRE(complaint([&] { reference::expect(candidate, {}); }) == "");
+        INFO(print_case(candidate));
+        REQUIRE(complaint([&] { reference::expect(parse_case(print_case(candidate)), {}); }) == "");
         return fails(candidate) ? crash() : Outcome();
       },
       settings);
