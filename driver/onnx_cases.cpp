@@ -5,6 +5,7 @@
 #include "fuzz/random.h"
 #include "ir/error.h"
 #include "ir/onnx/convert.h"
+#include "minimizer/edited.h"
 #include "targets/heavy.h"
 
 namespace shapefuzz::driver {
@@ -56,19 +57,6 @@ Call made_up_call(const onnx::Model& model, uint64_t attempt) {
   return call;
 }
 
-/// What is wrong with made-up inputs is nearly always a size, and in a large model only the sizes are checked.
-void require_valid_call(const Case& trial) {
-  if (!targets::is_large(trial)) {
-    reference::expect(trial, {});
-    return;
-  }
-  const std::vector<int64_t> symbols = bind_symbols(trial.graph, trial.arguments(0));
-  for (const Node& node : trial.graph.body.nodes) {
-    if (!node.sizes.empty() || !node.onnx) return;  // From here on, sizes may depend on data.
-    for (const Requirement& requirement : node.requirements) requirement.enforce(symbols);
-  }
-}
-
 Case with_made_up_calls(const onnx::Model& model) {
   constexpr size_t attempts = 6;
   constexpr size_t wanted = 3;
@@ -78,7 +66,9 @@ Case with_made_up_calls(const onnx::Model& model) {
     Call call = made_up_call(model, attempt);
     const Case trial = onnx::import_model(model, {call});
     try {
-      require_valid_call(trial);
+      // What is wrong with made-up inputs is nearly always a size.
+      const bool sizes_fit = minimizer::check_sizes(trial);
+      if (!(sizes_fit ? targets::is_large(trial) : targets::is_heavy(trial))) reference::expect(trial, {});
       valid.push_back(std::move(call));
     } catch (const InvalidProgram& error) {
       refusal = error.what();

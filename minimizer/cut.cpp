@@ -176,8 +176,8 @@ Case Cutter::keep(Nodes nodes) {
   add_outputs(part.graph, kept, written);
   remove_unused_inputs(part);
   verify(part.graph);
-  // Without writes, every node that is left sees the values that it saw before.
-  if (flow_.writes()) require_valid(part, baseline_);
+  // Without writes, every node that is left sees the values that it saw before. Only what is known of sizes changes.
+  if (flow_.writes() || !check_sizes(part)) require_valid(part, baseline_);
   return part;
 }
 

@@ -1,9 +1,12 @@
 #include "minimizer/edited.h"
 
+#include <algorithm>
+
 #include "ir/edit.h"
 #include "ir/gradient/gradient.h"
 #include "ir/infer.h"
 #include "ir/text/text.h"
+#include "minimizer/arguments.h"
 #include "minimizer/opaque.h"
 #include "minimizer/rehearsal.h"
 
@@ -27,6 +30,18 @@ void require_valid(const Case& test, const Baseline& baseline) {
       reference::expect(test, {});
   } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): a gap in the reference is no fault of the program
   }
+}
+
+bool check_sizes(const Case& test) {
+  const Graph& graph = test.graph;
+  const auto unknown = std::ranges::find_if(graph.body.nodes, [&](const Node& node) {
+    return !node.sizes.empty() || !node.regions.empty() ||
+           std::ranges::any_of(node.results, [&](ValueId id) { return graph[id].type.is_int(); });
+  });
+  for (const std::vector<int64_t>& symbols : bindings_of(test))
+    for (const Node& node : std::span(graph.body.nodes.begin(), unknown))
+      for (const Requirement& requirement : node.requirements) requirement.enforce(symbols);
+  return unknown == graph.body.nodes.end();
 }
 
 Case normalized(Case test) {

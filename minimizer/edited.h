@@ -11,6 +11,10 @@ void clean_up(Case& edited, const Case& parent, const Baseline& baseline);
 /// Throws InvalidProgram unless every call can run.
 void require_valid(const Case& test, const Baseline& baseline);
 
+/// Checks the conditions on sizes without running anything, and throws InvalidProgram if one fails. Returns false if it
+/// had to stop at a node whose sizes may depend on data.
+bool check_sizes(const Case& test);
+
 /// The case as it would be read back from its file, with its values named in order. It shares the data.
 Case normalized(Case test);
 

@@ -103,6 +103,15 @@ TEST_CASE("a cut keeps the values that a node saw, and the memory that it shared
   CHECK(print_case(reduced).find("aliases x0") != std::string::npos);
 }
 
+TEST_CASE("a cut that would lose the proof that a size is 1 is not asked about") {
+  const Case test = parse(
+      "size n in 1..9\ninput x: f32[n]\ninput y: f32[3]\nk = cat([x, x])\nm = reshape(k, [2 * n, -1])\nz = mul(y, m)\n"
+      "return z\ncall n=2\nx = 1\ny = 1");
+  CHECK(holds(
+      reduce(test, [](const Case& candidate) { return holds(candidate, "reshape") && holds(candidate, "mul"); }).test,
+      "mul"));
+}
+
 TEST_CASE("sizes that are products of each other shrink together, and indices follow their table") {
   const Case test = parse(
       "input tokens: i64[2, 5]\nparameter table: f32[100, 48] = 0.5\nh = embedding(tokens, table)\n"
