@@ -32,6 +32,17 @@ void require_valid(const Case& test, const Baseline& baseline) {
   }
 }
 
+bool is_differentiable(const Case& test) {
+  try {
+    if (!test.graph.differentiated().empty()) with_gradients(test);
+    return true;
+  } catch (const InvalidProgram&) {
+    return false;
+  } catch (const Unsupported&) {
+    return false;
+  }
+}
+
 bool check_sizes(const Case& test) {
   const Graph& graph = test.graph;
   const auto unknown = std::ranges::find_if(graph.body.nodes, [&](const Node& node) {

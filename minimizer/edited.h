@@ -11,6 +11,9 @@ void clean_up(Case& edited, const Case& parent, const Baseline& baseline);
 /// Throws InvalidProgram unless every call can run.
 void require_valid(const Case& test, const Baseline& baseline);
 
+/// Whether the reference can build the backward pass, if there is one.
+bool is_differentiable(const Case& test);
+
 /// Checks the conditions on sizes without running anything, and throws InvalidProgram if one fails. Returns false if it
 /// had to stop at a node whose sizes may depend on data.
 bool check_sizes(const Case& test);

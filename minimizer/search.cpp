@@ -11,7 +11,12 @@ namespace shapefuzz::minimizer {
 using targets::Outcome;
 
 Search::Search(Minimized start, const Oracle& oracle, const Settings& settings)
-    : best_(std::move(start)), cost_(cost_of(best_.test)), oracle_(&oracle), settings_(&settings), helpers_(settings) {
+    : best_(std::move(start)),
+      cost_(cost_of(best_.test)),
+      checks_gradients_(is_differentiable(best_.test)),
+      oracle_(&oracle),
+      settings_(&settings),
+      helpers_(settings) {
   if (!settings.journal.empty())
     journal_.emplace(settings.journal,
                      fingerprint_(best()) ^ std::hash<std::string>()(settings.oracle_name + outcome().signature));
@@ -25,6 +30,7 @@ Minimized Search::finish(bool finished) {
 
 std::optional<Candidate> Search::candidate(Case edited, const Lineage& lineage) {
   std::vector<bool> witnesses = lineage.witnesses(edited.graph);
+  if (checks_gradients_ && !is_differentiable(edited)) return std::nullopt;
   std::optional<Case> test = if_valid([&] { return normalized(std::move(edited)); });
   if (!test) return std::nullopt;
   const Fingerprint print = fingerprint_(*test);

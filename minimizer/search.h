@@ -73,6 +73,9 @@ class Search {
   Minimized best_;
   Cost cost_;
   targets::Method first_method_ = best_.outcome.method;
+  /// A new output may bring an op without a gradient into the backward pass. Where the reference cannot tell, the
+  /// oracle must.
+  bool checks_gradients_;
   const Oracle* oracle_;
   const Settings* settings_;
   Fingerprinter fingerprint_;
