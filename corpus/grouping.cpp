@@ -73,9 +73,11 @@ bool may_be_one(const Finding& a, const Finding& b) {
 }  // namespace
 
 bool is_named_by_error(const Finding& finding) {
-  // Every op's errors pass through these, and so do those of the code that was generated for any.
-  constexpr std::array shared_places{"generated code", "CppCompileError", "_ops.py:", "_engine_run_backward",
-                                     "shapefuzz_case.py"};
+  // Every op's errors pass through these: the code generated for it, the dispatcher, and checks that any caller can
+  // fail.
+  constexpr std::array shared_places{"generated code", "CppCompileError",      "subprocess.py:", "shapefuzz_case.py",
+                                     "_ops.py:",       "_engine_run_backward", "sizevars.py:",   "symbolic_shapes.py:",
+                                     ":_check"};
   const auto mentions = [&](const char* place) { return finding.signature.find(place) != std::string::npos; };
   const minimizer::Blame& blame = finding.blame;
   // An optimizer's mistake is mostly noticed later, by code that notices those of others too.

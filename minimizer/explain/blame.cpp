@@ -70,7 +70,7 @@ class StepSearch {
         blame.evidence += fmt::format("; it passes with every {} skipped, but no single one is to blame", group.kind);
       } else {
         blame.kind = group.kind;
-        blame.evidence += fmt::format("; it passes with just {} skipped", fmt::join(blame.steps, " and "));
+        blame.evidence += fmt::format("; it passes with just {} skipped", fmt::join(blame.plain_steps(), " and "));
       }
       return;
     }
@@ -158,8 +158,15 @@ Blame among_steps(Lab& lab, std::string stage, std::string_view baseline) {
 
 }  // namespace
 
+Names Blame::plain_steps() const {
+  Names names = steps;
+  if (kind.ends_with(" pass"))
+    for (std::string& name : names) name.erase(0, name.find('.') + 1);
+  return names;
+}
+
 std::string Blame::str() const {
-  return steps.empty() ? stage : fmt::format("{}, in the {} {}", stage, kind, fmt::join(steps, " and "));
+  return steps.empty() ? stage : fmt::format("{}, in the {} {}", stage, kind, fmt::join(plain_steps(), " and "));
 }
 
 bool is_torch_compile(std::string_view target) {

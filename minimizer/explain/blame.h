@@ -20,6 +20,8 @@ struct Blame {
 
   /// Whether a step handles a single op, and so says as much as a reduced graph does.
   bool is_of_one_op() const { return kind == "lowering" || kind == "decomposition"; }
+  /// Without the part of Inductor that a pass belongs to, which `kind` gives.
+  std::vector<std::string> plain_steps() const;
   std::string str() const;
 };
 

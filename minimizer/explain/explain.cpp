@@ -38,7 +38,7 @@ class Explainer {
       if (lab_->test().graph.op_count() <= max_explained_ops) {
         find_needs();
         find_workaround();
-        find_size_rules();
+        if (lab_->failure().verdict != targets::Verdict::hang) find_size_rules();  // Each size would take a timeout.
         if (!nearest_) nearest_ = first_passing(blunt_variations(lab_->test()));
       }
     } catch (const targets::Interrupted&) {  // NOLINT(bugprone-empty-catch): what has been shown stands
@@ -93,6 +93,11 @@ class Explainer {
     if (target_ == "cpu" && !skip.empty()) found.push_back(detour({{"skip", skip}}, "give --option skip=" + skip));
     if (target_ == "cpu" && !blame_->in_kernel)
       found.push_back(detour({{"llvm_level", "0"}}, "give --option llvm_level=0"));
+    if (blame_->kind.ends_with(" pass")) {
+      const std::string passes = fmt::to_string(fmt::join(blame_->plain_steps(), ","));
+      found.push_back(detour({{"inductor.disabled_passes", passes}},
+                             fmt::format("set torch._inductor.config.disabled_passes = \"{}\"", passes)));
+    }
     if (!blame_->sound_backend.empty()) {
       // The back end between this one and Inductor is for debugging.
       const std::string backend = blame_->sound_backend == "eager" ? "eager" : "aot_eager";

@@ -186,11 +186,23 @@ void add_onnx_node(const Case& test, size_t position, Variations& found) {
   }
 }
 
+/// For a literal that an op computes with and cannot do without. Rewrites look for 0 and 1, above all.
+std::optional<Operand> next_number(const Param& param, const Operand& given) {
+  if (param.fallback || (param.kind != Param::Kind::number && param.kind != Param::Kind::value)) return std::nullopt;
+  if (given.is<double>()) return given.as<double>() + 2;
+  const std::optional<int64_t> integer = given.is<Expr>() ? given.as<Expr>().constant() : std::nullopt;
+  return integer && *integer < INT32_MAX ? std::optional<Operand>(*integer + 2) : std::nullopt;
+}
+
 void add_node(const Case& test, size_t position, Variations& found) {
   const Node& node = test.graph.body.nodes[position];
   if (node.onnx) add_onnx_node(test, position, found);
   for (size_t i = 0; !node.onnx && !node.opaque && i < node.operands.size(); ++i) {
     const Param& param = node.op->params[i];
+    if (const std::optional<Operand> next = next_number(param, node.operands[i]))
+      found.push_back({fmt::format("{}={} on {}", param.name, print_operand(test.graph, node.operands[i]), node.name()),
+                       fmt::format("with {}={}", param.name, print_operand(test.graph, *next)),
+                       [=](Case& copy) { copy.graph.body.nodes[position].operands[i] = *next; }});
     if (!param.fallback || node.operands[i] == *param.fallback) continue;
     found.push_back({fmt::format("{}={} on {}", param.name, print_operand(test.graph, node.operands[i]), node.name()),
                      fmt::format("with {} left out", param.name),

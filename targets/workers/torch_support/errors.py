@@ -47,6 +47,8 @@ def describe(error: BaseException) -> Json:
     cause = root_cause(error)
     message = str(cause).strip()
     compiler_error = re.search(r"\berror: (.*)", message) if type(cause).__name__ == "CppCompileError" else None
+    if type(cause).__name__ == "FakeTensorObservedException":  # The op's own error is only quoted in it.
+        compiler_error = re.search(r"\): got \w+\(['\"]([^\\]+?)(?:\\|['\"]\))", message)
     text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     lines = re.findall(rf'File "{re.escape(CASE_FILE)}", line (\d+)', text)
     return {
