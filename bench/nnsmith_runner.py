@@ -49,6 +49,7 @@ def main(target: str, folder: Path, seed: int, cpu_seconds: float) -> None:
     logging.disable(logging.ERROR)
     torch.set_num_threads(1)
     repair(target)
+    random.seed(seed)
     loop = open_loop(target, folder / f"seed-{seed}", seed)
     if target == "inductor" and cpu_seconds == 0:
         torch.compile(lambda x: x.sin() + 1)(torch.ones(40))

@@ -18,6 +18,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 MEMORY_BYTES = 4 << 30
+SETUP_TRIES = 5
 # With --rate, what makes our cases like NNSmith's, but for the further calls.
 LIKE_FOR_LIKE = {
     "inductor": [
@@ -89,8 +90,12 @@ def run_nnsmith(given: argparse.Namespace) -> float:
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES)),
         )
 
-    seed = given.seed * 1000 + 1
-    if (setup := start(seed, 0)).returncode:
+    seed = given.seed * 1000
+    for _ in range(SETUP_TRIES):  # Listing the ops that work trips over some of NNSmith's own random choices.
+        seed += 1
+        if not (setup := start(seed, 0)).returncode:
+            break
+    else:
         sys.exit(f"NNSmith does not start in {given.nnsmith_python}:\n{setup.stderr.decode(errors='replace')}")
     before = children_cpu_seconds()
     while (left := given.seconds - (children_cpu_seconds() - before)) > 0:

@@ -68,18 +68,29 @@ constexpr std::array refusals{
     Refusal{"RuntimeError", "derivative for aten::scatter is not implemented"},
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
-    // Eager has no kernel for the dtype.
-    Refusal{"RuntimeError", "\" not implemented for '"},
-    Refusal{"NotImplementedError", "\" not implemented for '"},
 };
 
-/// A function, keyword or kind of argument that the release lacks. Only eager can say so: under the compiler the same
-/// words may be about a value that the compiler has made, such as a symbolic size.
-bool lacks_spelling(const Reply& error) {
-  return (error.type == "TypeError" || error.type == "AttributeError") &&
-         error.traceback.find("torch/_dynamo/") == std::string::npos &&
-         error.traceback.find("torch/_inductor/") == std::string::npos &&
-         error.traceback.find("torch/export/") == std::string::npos && error.where.starts_with("shapefuzz_case.py");
+/// What a release lacks. Only eager can say so: under the compiler the same words may be about an op or a value that
+/// the compiler has brought in, such as a symbolic size.
+constexpr std::array eager_refusals{
+    // A kernel for the dtype.
+    Refusal{"RuntimeError", " not implemented for "}, Refusal{"NotImplementedError", " not implemented for "},
+    // A function, a keyword or a kind of argument.
+    Refusal{"AttributeError", "module 'torch"}, Refusal{"AttributeError", "'Tensor' object"},
+    Refusal{"AttributeError", "'aten' object has no attribute '_"},  // A public op that is missing is a typo.
+    Refusal{"TypeError", ""},
+    Refusal{"RuntimeError", "You passed a dimname"},  // An empty list of axes, where only one axis is taken.
+};
+
+bool came_through_the_compiler(const Reply& error) {
+  return std::ranges::any_of(std::array{"torch/_dynamo/", "torch/_functorch/", "torch/_inductor/", "torch/export/"},
+                             [&](const char* folder) { return error.traceback.find(folder) != std::string::npos; });
+}
+
+bool is_eager_refusal(const Reply& error) {
+  // Without a line of the case in the traceback, a TypeError is the worker's own.
+  return !came_through_the_compiler(error) && (error.line > 0 || error.type != "TypeError") &&
+         is_listed(error, eager_refusals);
 }
 
 class Torch final : public Target {
@@ -116,7 +127,7 @@ class Torch final : public Target {
   double slowness(const Case& test) const override { return builds_wrapper(test) ? 8 : 1; }
   bool runs_on(Device /*device*/) const override { return true; }
 
-  bool is_refusal(const Reply& error) const override { return is_listed(error, refusals) || lacks_spelling(error); }
+  bool is_refusal(const Reply& error) const override { return is_listed(error, refusals) || is_eager_refusal(error); }
 
   std::optional<torch::Source> source(const Case& test) const override {
     return torch::spell_file(test, is_inductor() ? "" : backend_, spec().device);

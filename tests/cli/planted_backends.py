@@ -31,6 +31,10 @@ def no_dynamic_shapes(graph, example_inputs):
     raise type("DynamicOutputShapeException", (RuntimeError,), {})("aten.nonzero.default")
 
 
+def no_kernel(graph, example_inputs):
+    raise RuntimeError("\"sin_cpu\" not implemented for 'Float'")
+
+
 def copies_outputs(graph, example_inputs):
     return lambda *args: [out.clone() if BROKEN else out for out in graph(*args)]
 

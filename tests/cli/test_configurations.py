@@ -48,6 +48,11 @@ def test_a_case_ends_with_its_budget_of_compiles():
     assert [json.loads(line)["calls"] for line in lines] == [5, 6]
 
 
+def test_only_eager_can_say_that_the_release_lacks_something():
+    lacking = write("lacking.sf", CHAIN.replace("sin(a)", "aten._op_of_another_release(a) : f32[n, 3]"))
+    assert verdicts(write("a.sf", CHAIN), lacking, *planted("no_kernel"), status=1) == ["crash", "unsupported"]
+
+
 def test_a_suppressed_error_is_no_pass():
     case = with_options("a.sf", "dynamo.suppress_errors = true")
     assert "suppressed an error" in run_json("check", case, *planted("no_sin"), status=125)["message"]
