@@ -1,5 +1,6 @@
 #include "driver/learning.h"
 #include "driver/schedule.h"
+#include "fuzz/random.h"
 #include "targets/screen.h"
 #include "tests/unit/support.h"
 
