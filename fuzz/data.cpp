@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 namespace shapefuzz::fuzz {
@@ -34,7 +35,7 @@ Distribution::Distribution(Random& random, DType dtype, std::optional<Range> all
         {{-1500, 1500}, 1000, true},
         {{-1500, 1500}, 1000, true},
         {{50, 4000}, 1000},
-        {{-2000, 2000}, 1000, false, true},
+        {{-15, 15}, 1000, false, true},
     });
     special_share_ = special ? 0.15 : 0;
   } else if (allowed) {
@@ -50,12 +51,20 @@ Distribution::Distribution(Random& random, DType dtype, std::optional<Range> all
 double Distribution::real(Random& random) const {
   const auto [lo, hi] = grid_.multiples;
   const int64_t first = random.between(lo, hi);
-  const double value = static_cast<double>(grid_.bell ? first + random.between(lo, hi) : first) / grid_.parts;
-  return grid_.scaled ? value * static_cast<double>(1 << random.below(12)) / 64 : value;
+  const int64_t multiple = grid_.bell ? first + random.between(lo, hi) : first;
+  return static_cast<double>(grid_.scaled ? multiple * (1 << random.below(13)) : multiple) / grid_.parts;
 }
 
 HostTensor Distribution::draw(Random& random, Layout layout, bool may_be_special) const {
   const HostTensor tensor = HostTensor::zeros(dtype_, std::move(layout));
+  if (dtype_ == DType::f32 && special_share_ == 0) {  // Most data, so it goes without a conversion for each element.
+    std::byte* bytes = tensor.storage->data();
+    tensor.layout.for_each_position([&](int64_t position) {
+      const auto element = static_cast<float>(real(random));
+      std::memcpy(bytes + (position * sizeof(float)), &element, sizeof(float));
+    });
+    return tensor;
+  }
   const Range ordinary = special_share_ > 0 ? Range{0, 9} : range_;
   const double special_share = may_be_special ? special_share_ : 0;
   tensor.layout.for_each_position([&](int64_t position) {

@@ -121,6 +121,8 @@ void Draft::choose_modes() {
   differentiable_ = random().chance(appetite.gradient_share);
   if (!appetite.python) return;
   test_.grad_enabled = differentiable_ || random().chance(0.85);
+  const DType half = random().pick({DType::bf16, DType::bf16, DType::f16});
+  if (random().chance(0.04) && settings_->dtypes.contains(half)) test_.graph.autocast = half;
 }
 
 void Draft::watch_for_triggers() {
@@ -130,7 +132,8 @@ void Draft::watch_for_triggers() {
 }
 
 bool Draft::allows(std::string_view op) const {
-  return settings_->only.empty() || std::ranges::count(settings_->only, op) != 0;
+  const bool is_condition = op == "number_eq" || op == "number_lt" || op == "number_le";  // Part of a branch.
+  return settings_->only.empty() || is_condition || std::ranges::count(settings_->only, op) != 0;
 }
 
 bool Draft::is_small(const Dims& dims) const {
@@ -175,7 +178,7 @@ std::vector<Type> Draft::result_types(Node node) {
 }
 
 bool Draft::is_worth_judging(const Node& node) const {
-  if (node.aliasing != Aliasing::fresh || node.results.empty()) return true;
+  if ((node.aliasing != Aliasing::fresh && node.regions.empty()) || node.results.empty()) return true;
   const reference::Tensor& result = probe_[node.results.back()];
   int64_t good = 0;
   result.layout.for_each_position([&](int64_t position) {
@@ -217,8 +220,13 @@ bool Draft::admit(Node& node, bool is_new) {
   const auto writable = [&](ValueId destination) { return can_write(node, destination); };
   if (!std::ranges::all_of(node.destinations(), writable)) return false;
   try {
+    // Their expansions may name values that have been replaced.
+    if (!is_new)
+      for (Region& region : node.regions) for_each_node(region, [&](Node& nested) { infer(test_.graph, nested); });
     infer(test_.graph, node);
-    const bool has_other_dtype = is_float(node.result_dtype) && !node.op->name.starts_with("number_") &&
+    const auto is_updatable = [&](ValueId id) { return !facts(id).overlaps && !facts(graph()[id].storage).frozen; };
+    if (!std::ranges::all_of(node.updates, is_updatable)) return false;
+    const bool has_other_dtype = is_float(node.result_dtype) && node.op->family != Family::control &&
                                  !settings_->dtypes.contains(node.result_dtype);
     if (is_new && (!node.requirements.empty() || has_other_dtype)) return false;
     for (std::vector<int64_t>& symbols : symbols_) estimate_integers(graph(), node, symbols);
@@ -251,6 +259,7 @@ bool Draft::restore(Node node) {
 
 void Draft::note(const Node& node) {
   facts_.resize(graph().values.size());
+  for_each_use(node, [&](ValueId id) { facts_[index_of(id)].used = true; });
   for_each_read(node, [&](ValueId id) { ++facts_[index_of(id)].readers; });
   for (const ValueId destination : node.written()) {
     const ValueId storage = graph()[destination].storage;

@@ -17,7 +17,8 @@ struct Facts {
   bool frozen = false;            ///< Of a storage: PyTorch may have aliased it, so a write would be undefined.
   bool unsaved = false;           ///< Of a storage: no backward pass needs it, so autograd allows a write.
   bool exposed = false;           ///< It is returned even if a node reads it.
-  int readers = 0;
+  bool used = false;              ///< Some node has had it as an operand.
+  int readers = 0;                ///< Of its elements, since they were last written.
 };
 
 /// The draft evaluates each node as it is added, on one small call, and refuses those that cannot be judged.
@@ -73,6 +74,9 @@ class Draft {
   /// Gives `loop` a body with its inputs, which nodes can read until they are `hidden`.
   void open_loop(Node& loop);
   void hide(ValueId id) { std::erase(values_, id); }
+  /// Hides the inputs and state that were made since the graph had `count` values, if no node came to use them.
+  /// Recipes prefer what is unread, so these would draw the graph away from its chains.
+  void hide_leftovers(size_t count);
 
   /// False, with nothing added, unless the node is asked for, valid for every binding, and its result worth judging.
   bool add(Node node);

@@ -118,6 +118,12 @@ ValueId Draft::add_alias(ValueId host) {
   return id;
 }
 
+void Draft::hide_leftovers(size_t count) {
+  for (const std::vector<ValueId>* given : {&graph().body.inputs, &graph().state})
+    for (auto id = given->rbegin(); id != given->rend() && index_of(*id) >= count; ++id)
+      if (!facts(*id).used) hide(*id);
+}
+
 void Draft::open_loop(Node& loop) {
   Region& body = loop.regions.emplace_back();
   infer_region_inputs(test_.graph, loop, body);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "fuzz/motifs/motifs.h"
 #include "fuzz/recipes/choices.h"
-#include "fuzz/recipes/onnx.h"
+#include "fuzz/recipes/onnx/forms.h"
 #include "fuzz/variation.h"
 #include "ir/infer.h"
 
@@ -109,17 +110,34 @@ bool reads(const Draft& draft, const Node& node, size_t first, ValueId subject) 
   return found;
 }
 
+bool add_motif(Draft& draft) {
+  // A fusion needs much room, so it is most often first.
+  const double choice = draft.random().uniform();
+  if (choice < (draft.nodes().empty() ? 0.4 : 0.15)) return add_fusion(draft);
+  if (choice < 0.65) return add_chain(draft);
+  return choice < 0.8 ? add_identity(draft).has_value() : add_hazard(draft);
+}
+
 bool take_step(Draft& draft) {
-  const GeneratorSettings& settings = draft.settings();
-  if (settings.appetite.onnx && draft.allows("onnx") && draft.random().chance(0.45)) return add_onnx_form(draft);
-  return add_op(draft, *some_op(draft));
+  Random& random = draft.random();
+  if (random.chance(draft.style().motif_share)) return add_motif(draft);
+  if (random.chance(draft.style().control_share)) return add_control_flow(draft);
+  if (draft.settings().appetite.onnx && random.chance(0.45)) return add_onnx_form(draft);
+  // These two come up only if they were asked for by name.
+  const OpRecord& op = *some_op(draft);
+  if (op.name == "onnx") return add_onnx_form(draft);
+  return op.family == Family::control ? add_control_flow(draft) : add_op(draft, op);
 }
 
 }  // namespace
 
-bool has_recipe(const OpRecord& op) { return recipes()[op] != nullptr; }
+bool has_recipe(const OpRecord& op) {
+  constexpr std::array control{"if",        "cond",      "loop",       "graph_break", "attribute", "number_eq",
+                               "number_lt", "number_le", "number_add", "number_mul",  "number_div"};
+  return recipes()[op] != nullptr || std::ranges::count(control, op.name) != 0;
+}
 
-const OpRecord* some_op(Draft& draft, bool (*accept)(const OpRecord&)) {
+const OpRecord* some_op(Draft& draft, const std::function<bool(const OpRecord&)>& accept) {
   constexpr int patience = 300;
   for (int tries = 0; accept == nullptr || tries < patience; ++tries) {
     const OpRecord& op = any_op(draft);
@@ -145,8 +163,12 @@ bool add_op(Draft& draft, const OpRecord& op, std::optional<ValueId> subject, Wr
 }
 
 bool grow(Draft& draft) {
-  for (int failures = 0; draft.room() > 0; failures = take_step(draft) ? 0 : failures + 1)
+  for (int failures = 0; draft.room() > 0;) {
+    const size_t values = draft.graph().values.size();
+    failures = take_step(draft) ? 0 : failures + 1;
+    draft.hide_leftovers(values);
     if (failures == max_failures_in_a_row) return false;
+  }
   return true;
 }
 

@@ -8,7 +8,7 @@ namespace shapefuzz::fuzz {
 enum class Writing : uint8_t { never, sometimes, always };
 
 /// An op that the draft allows, by the weights of its style. With `accept`, null if none that passes it came up.
-const OpRecord* some_op(Draft& draft, bool (*accept)(const OpRecord&) = nullptr);
+const OpRecord* some_op(Draft& draft, const std::function<bool(const OpRecord&)>& accept = nullptr);
 
 /// Adds a node of `op` and what its operands need, or else nothing. If `subject` is given, the node reads it, and if it
 /// `always` writes, it writes to it.

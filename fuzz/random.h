@@ -22,9 +22,9 @@ class Random {
 
   /// Both ends included.
   int64_t between(int64_t lo, int64_t hi) {
-    return lo + static_cast<int64_t>(next() % (static_cast<uint64_t>(hi - lo) + 1));
+    return lo + static_cast<int64_t>(scaled_to(static_cast<uint64_t>(hi - lo) + 1));
   }
-  int below(size_t count) { return static_cast<int>(next() % count); }
+  int below(size_t count) { return static_cast<int>(scaled_to(count)); }
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
   bool chance(double probability) { return uniform() < probability; }
 
@@ -56,6 +56,9 @@ class Random {
   }
 
  private:
+  /// By a multiplication, which is several times faster than a remainder.
+  uint64_t scaled_to(uint64_t count) { return static_cast<uint64_t>((static_cast<__uint128_t>(next()) * count) >> 64); }
+
   uint64_t state_;
 };
 

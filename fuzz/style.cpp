@@ -25,13 +25,16 @@ Style::Style(Random& random, const targets::Appetite& appetite)
       favorite_(random.chance(0.45) ? random.pick(all_dtypes) : DType::f32) {}
 
 double Style::liking(const OpRecord& op) const {
-  const double of_family = Random(~salt_, static_cast<uint64_t>(op.family)).pick({0.2, 0.5, 0.5, 1.0});
   // Under dynamic shapes a case with one of these takes torch.compile about three times as long as one without.
   constexpr std::array costly{"pool2d",   "pool3d",      "grid_sample", "interpolate",
                               "upsample", "reflection_", "replication_"};
   const auto is_named = [&](std::string_view part) { return op.name.find(part) != std::string_view::npos; };
   const double of_cost = specializes_ && std::ranges::any_of(costly, is_named) ? 0.35 : 1;
-  return of_family * of_cost * Random(salt_, op.index).pick({0.02, 0.33, 0.33, 1.0});
+  constexpr std::array of_family{0.3, 0.6, 0.6, 1.0};
+  constexpr std::array of_op{0.02, 0.4, 0.4, 1.0};
+  // Two bits of the salt for each family, and two of a hash for each op.
+  return of_cost * of_family[(salt_ >> (2 * static_cast<unsigned>(op.family))) % 4] *
+         of_op[Random(salt_, op.index).next() % 4];
 }
 
 double Style::weight(DType dtype) const {

@@ -156,7 +156,8 @@ Expr some_dim(Draft& draft) {
 
 Expr some_size(Draft& draft) {
   Random& random = draft.random();
-  if (random.chance(0.4))
+  const bool is_waiting = !draft.values().empty() && draft.type(draft.values().back()).is_int();
+  if (random.chance(is_waiting ? 0.8 : 0.35))
     if (const std::optional<Expr> scalar = capped_scalar(draft)) return *scalar;
   const auto source = existing_value(draft, [&](ValueId id) { return draft.type(id).rank() > 0; });
   if (!source || random.chance(0.25)) return random.pick({0, 1, 2, 2, 3, 3, 4, 5});

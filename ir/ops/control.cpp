@@ -55,7 +55,14 @@ void arithmetic(Inference& in) {
   in.result(in.builder().full({}, in.operand(0), DType::f64)(op, in.operand(1))("item"));
 }
 
-void detach(Inference& in) { in.alias(Aliasing::view, in.term(0)("alias")); }
+void same_tensor(Inference& in) { in.alias(Aliasing::view, in.term(0)("alias")); }
+
+void attribute(Inference& in) {
+  if (in.is_tensor(0))
+    same_tensor(in);
+  else
+    in.result(in.builder().full({}, in.operand(0), in.dtype(0))("item"));
+}
 
 void approximate(Inference& in) { in.result(in.term(0)); }
 
@@ -111,7 +118,10 @@ std::vector<OpRecord> control() {
       on_floats("number_sub", "{0} - {1}"),
       on_floats("number_mul", "{0} * {1}"),
       on_floats("number_div", "{0} / {1}"),
-      {.name = "detach", .family = family, .params = {tensor()}, .infer = detach, .composite = true},
+      {.name = "detach", .family = family, .params = {tensor()}, .infer = same_tensor, .composite = true},
+      // These two give their operand: after a break in the captured graph, and by way of an attribute of a module.
+      {.name = "graph_break", .family = family, .params = {tensor()}, .infer = same_tensor, .composite = true},
+      {.name = "attribute", .family = family, .params = {value("value")}, .infer = attribute, .composite = true},
       // Gradients use these five where PyTorch promises no one subgradient, formula or order of addition.
       slack("either", {tensor(), tensor("other")}, either, dtypes::all),
       slack("approximate", {tensor()}, approximate),

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "ir/files.h"
@@ -35,6 +36,58 @@ std::string onnx_suffix(const OnnxCall& call) {
   for (size_t i = 0; i < call.outputs.size(); ++i)
     if (!call.outputs[i]) text += fmt::format(" omitting {}", i);
   return text;
+}
+
+/// Most data is whole thousandths, which print several times faster as integers. False for any other number.
+bool append_thousandths(double real, DType dtype, std::string& text) {
+  const double magnitude = std::abs(real);
+  if (!(magnitude < 1000)) return false;
+  const auto count = static_cast<int>(((magnitude * 2000) + 1) / 2);
+  const double read = count / 1000.0;
+  if ((dtype == DType::f64 ? read : static_cast<float>(read)) != magnitude) return false;
+  if (std::signbit(real)) text += '-';
+  for (int place = count < 10'000 ? 1000 : count < 100'000 ? 10'000 : 100'000; place >= 1000; place /= 10)
+    text += static_cast<char>('0' + (count / place % 10));
+  text += '.';
+  text += static_cast<char>('0' + (count / 100 % 10));
+  if (count % 100 != 0) text += static_cast<char>('0' + (count / 10 % 10));
+  if (count % 10 != 0) text += static_cast<char>('0' + (count % 10));
+  return true;
+}
+
+std::string shortest(double real, DType dtype) {
+  if (dtype == DType::f64) return fmt::to_string(real);
+  // Readers go by way of f64, which for a few f32 values rounds the shortest text to a neighbor.
+  const std::string text = fmt::to_string(static_cast<float>(real));
+  double read = 0;
+  std::from_chars(text.data(), text.data() + text.size(), read);
+  return static_cast<float>(read) == real ? text : fmt::to_string(real);
+}
+
+void append_number(Number value, DType dtype, std::string& text) {
+  if (dtype == DType::boolean) {
+    text += value.integer() != 0 ? "true" : "false";
+  } else if (!is_float(dtype)) {
+    const fmt::format_int digits(value.integer());
+    text.append(digits.data(), digits.size());
+  } else if (const double real = value.real(); !append_thousandths(real, dtype, text)) {
+    const std::string digits = std::isnan(real) ? "nan" : shortest(real, dtype);
+    text.append(digits).append(digits.find_first_of(".ein") == std::string::npos ? ".0" : "");
+  }
+}
+
+template <class AppendElement>
+void append_nested(std::span<const int64_t> shape, std::string& text, const AppendElement& append_element) {
+  if (shape.empty()) {
+    append_element();
+    return;
+  }
+  text += '[';
+  for (int64_t i = 0; i < shape.front(); ++i) {
+    if (i > 0) (text += ',') += ' ';
+    shape.size() == 1 ? append_element() : append_nested(shape.subspan(1), text, append_element);
+  }
+  text += ']';
 }
 
 class Printer {
@@ -147,10 +200,16 @@ class Printer {
       stored_apart_.emplace(key, tensor);
       return fmt::format("load {} {}", in_quotes(*tensor_file_), in_quotes(key));
     }
-    std::vector<std::string> items;
-    for (const Number& element : tensor.elements()) items.push_back(print_number(element, tensor.dtype));
-    if (items.empty()) return "[]";
-    return std::ranges::count(items, items[0]) == std::ssize(items) ? items[0] : print_nested(tensor.shape(), items);
+    const Bytes bytes = tensor.packed();
+    if (bytes.empty()) return "[]";
+    const HostTensor dense{tensor.dtype, {}, std::make_shared<Bytes>(bytes)};
+    if (std::equal(bytes.begin() + info(tensor.dtype).bytes, bytes.end(), bytes.begin()))
+      return print_number(dense.load(0), tensor.dtype);
+    std::string text;
+    text.reserve(tensor.layout.count() * 8);
+    int64_t next = 0;
+    append_nested(tensor.shape(), text, [&] { append_number(dense.load(next++), tensor.dtype, text); });
+    return text;
   }
 
   std::string tensor(const HostTensor& tensor, const std::string& key) {
@@ -187,39 +246,18 @@ class Printer {
   std::map<std::string, HostTensor> stored_apart_;
 };
 
-void append_nested(std::span<const int64_t> shape, const std::string*& next, std::string& text) {
-  if (shape.empty()) {
-    text += *next++;
-    return;
-  }
-  text += '[';
-  for (int64_t i = 0; i < shape.front(); ++i) {
-    if (i > 0) text += ", ";
-    append_nested(shape.subspan(1), next, text);
-  }
-  text += ']';
-}
-
 }  // namespace
 
 std::string print_number(Number value, DType dtype) {
-  if (dtype == DType::boolean) return value.integer() != 0 ? "true" : "false";
-  if (!is_float(dtype)) return std::to_string(value.integer());
-  const double real = value.real();
-  if (std::isnan(real)) return "nan";
-  std::string text = fmt::to_string(real);
-  if (dtype != DType::f64) {
-    // Readers go by way of f64, which for a few f32 values rounds the shortest text to a neighbor.
-    const std::string shorter = fmt::to_string(static_cast<float>(real));
-    if (static_cast<float>(std::strtod(shorter.c_str(), nullptr)) == real) text = shorter;
-  }
-  return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
+  std::string text;
+  append_number(value, dtype, text);
+  return text;
 }
 
 std::string print_nested(const Shape& shape, const std::vector<std::string>& elements) {
   std::string text;
   const std::string* next = elements.data();
-  append_nested(shape, next, text);
+  append_nested(shape, text, [&] { text += *next++; });
   return text;
 }
 

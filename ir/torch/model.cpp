@@ -15,10 +15,10 @@ namespace {
 
 bool is_reserved(std::string_view name) {
   static const std::set<std::string_view> words{
-      "and",   "as",   "assert", "async",    "await", "break", "class", "continue", "def",     "del",
-      "elif",  "else", "except", "finally",  "float", "for",   "from",  "global",   "if",      "import",
-      "in",    "is",   "lambda", "nonlocal", "not",   "or",    "pass",  "raise",    "return",  "self",
-      "torch", "try",  "while",  "with",     "yield", "range", "sum",   "if_true",  "if_false"};
+      "and",    "as",       "assert",  "async", "await",   "break",    "class",    "continue", "def",    "del", "elif",
+      "else",   "except",   "finally", "float", "for",     "from",     "global",   "if",       "import", "in",  "is",
+      "lambda", "nonlocal", "not",     "or",    "pass",    "raise",    "return",   "self",     "torch",  "try", "while",
+      "with",   "yield",    "range",   "sum",   "if_true", "if_false", "settings", "configure"};
   return words.contains(name) || name.starts_with("__");
 }
 
@@ -50,6 +50,7 @@ class ModelWriter {
   }
 
   Source write() {
+    prelude();
     if (graph_.state.empty())
       function("model", {});
     else
@@ -83,6 +84,29 @@ class ModelWriter {
 
   std::string joined(const std::vector<ValueId>& ids) const { return fmt::to_string(fmt::join(names(ids), ", ")); }
 
+  void prelude() {
+    std::set<std::string_view> ops;
+    for_each_node(graph_.body, [&](const Node& node) { ops.insert(node.op->name); });
+    if (!ops.contains("graph_break") && !ops.contains("attribute")) return;
+    line("import torch._dynamo");
+    line("");
+    if (!ops.contains("attribute")) return;
+    line("settings = torch.nn.Module()");
+    line("");
+    line("@torch._dynamo.disable");
+    block("def configure(**attributes):",
+          [&] { block("for name, value in attributes.items():", [&] { line("setattr(settings, name, value)"); }); });
+    line("");
+  }
+
+  /// An attribute that holds an argument is set before anything is captured, as if the caller had done it.
+  bool is_set_on_entry(const Node& node) const {
+    const auto is_operand = [&](ValueId input) { return graph_.operand(input) == node.operands[0]; };
+    return node.op->name == "attribute" && std::ranges::any_of(graph_.body.inputs, is_operand);
+  }
+
+  std::string setting(const Node& node) const { return joined(node.results) + "=" + operand(node.operands[0]); }
+
   void module() {
     block("class Model(torch.nn.Module):", [&] {
       block("def __init__(self):", [&] {
@@ -108,6 +132,11 @@ class ModelWriter {
     if (!test_->grad_enabled) line("@torch.no_grad()");
     if (test_->graph.autocast) line(fmt::format("@torch.autocast(\"cpu\", {})", dtype_literal(*test_->graph.autocast)));
     block(fmt::format("def {}({}):", name, fmt::join(parameters, ", ")), [&] {
+      std::vector<std::string> settings;
+      for_each_node(graph_.body, [&](const Node& node) {
+        if (is_set_on_entry(node)) settings.push_back(setting(node));
+      });
+      if (!settings.empty()) line(fmt::format("configure({})", fmt::join(settings, ", ")));
       read_sizes(graph_.sizes, graph_.body.inputs);
       for (const Node& node : graph_.body.nodes) {
         current_node_ = static_cast<int>(&node - graph_.body.nodes.data());
@@ -138,6 +167,16 @@ class ModelWriter {
       control_flow(node);
       return;
     }
+    if (node.op->name == "graph_break") {
+      line("torch._dynamo.graph_break()");
+      line(joined(node.results) + " = " + operand(node.operands[0]));
+      return;
+    }
+    if (node.op->name == "attribute") {
+      if (!is_set_on_entry(node)) line(fmt::format("configure({})", setting(node)));
+      line(fmt::format("{0} = settings.{0}", joined(node.results)));
+      return;
+    }
     const std::string value = node.opaque ? opaque_call(node, *node.opaque) : expression(node);
     const bool unpacks_one = node.op->torch.returns_list && node.results.size() == 1;
     line(node.results.empty() ? value : joined(node.results) + (unpacks_one ? ", = " : " = ") + value);
@@ -161,9 +200,11 @@ class ModelWriter {
       region("if " + first + ":", 0, yield);
       region("else:", 1, yield);
     } else if (node.op->name == "cond") {
-      // torch.cond refuses a branch that returns one of its inputs.
+      // torch.cond refuses a branch that returns one of its inputs, and branches whose results differ in strides.
       const auto yield = [&](const auto& outputs) {
-        line(fmt::format("return {}.clone()", fmt::join(names(outputs), ".clone(), ")));
+        std::vector<std::string> copies = names(outputs);
+        for (std::string& copy : copies) copy += ".clone(memory_format=torch.contiguous_format)";
+        line(fmt::format("return {}", fmt::join(copies, ", ")));
       };
       region("def if_true():", 0, yield);
       region("def if_false():", 1, yield);

@@ -33,7 +33,8 @@ bool is_among(std::string_view op_type, std::string_view words) {
 /// Whether recent releases have a kernel. It steers the generator, so that few cases end as `unsupported`.
 bool has_kernel(const Node& node) {
   constexpr std::string_view movers =
-      "Cast Concat Expand Flatten Gather GatherElements Identity Reshape Shape Slice Split Squeeze Tile Transpose "
+      "Cast Concat DequantizeLinear Expand Flatten Gather GatherElements Identity Reshape Shape Slice Split Squeeze "
+      "Tile Transpose "
       "Unsqueeze";
   constexpr std::string_view wide =
       "Abs Add Clip CumSum Div Equal Greater GreaterOrEqual Less LessOrEqual MatMul Max Min Mod Mul Neg Pad Pow Range "

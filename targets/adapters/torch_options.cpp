@@ -23,7 +23,8 @@ std::vector<std::string> percent(std::initializer_list<std::pair<const char*, in
 /// Under `fullgraph` these are mostly refused, and the case is wasted.
 bool may_break_graph(const Graph& graph) {
   return std::ranges::any_of(graph.body.nodes, [](const Node& node) {
-    return node.op->name == "graph_break" || (!node.regions.empty() && node.op->name != "cond");
+    return node.op->name == "graph_break" || node.op->name == "attribute" ||
+           (!node.regions.empty() && node.op->name != "cond");
   });
 }
 

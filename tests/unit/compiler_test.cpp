@@ -12,9 +12,11 @@ namespace {
 std::string disagreement(const Case& test, const Options& options = {}) {
   const cpu::Executable compiled(test.graph, cpu::Settings::from(options));
   const std::vector<reference::Expectation> expected = reference::expect(test, {});
+  const std::vector<Datum> state = deep_copy(test.state);
   for (size_t call = 0; call < expected.size(); ++call) {
     if (!expected[call].undecidable.empty()) continue;
-    const std::vector<Datum> arguments = deep_copy(test.arguments(call));
+    std::vector<Datum> arguments = deep_copy(test.calls[call]);
+    arguments.insert(arguments.end(), state.begin(), state.end());
     std::vector<Datum> values = compiled(arguments);
     values.insert(values.end(), arguments.begin(), arguments.end());
     reference::Coverage coverage;

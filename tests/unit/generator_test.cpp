@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "fuzz/random.h"
+#include "fuzz/calls.h"
 #include "ir/onnx/convert.h"
 #include "reference/interpreter.h"
 #include "tests/unit/support.h"
@@ -18,7 +18,7 @@ TEST_CASE("a case depends on its seed and index alone") {
 TEST_CASE("graphs are proven valid, reach every op, and run at eight shapes with sizes 0 and 1") {
   std::set<std::string_view> reached;
   for (uint64_t index = 0; index < 3000; ++index) {
-    const Case test = generated(index);
+    const Case test = generated(index, 10, {.python = index % 2 == 0});
     INFO("case ", index, "\n", print_graph(test.graph));
     REQUIRE(test.graph.op_count() == 10);
     for_each_node(test.graph.body, [&](const Node& node) {
@@ -41,7 +41,7 @@ TEST_CASE("graphs are proven valid, reach every op, and run at eight shapes with
     REQUIRE((sizes.contains(0) && sizes.contains(1)));
   }
   for (const OpRecord& op : all_ops())
-    if (op.family != Family::control) CHECK_MESSAGE(reached.contains(op.name), op.name);
+    CHECK_MESSAGE((has_recipe(op) ? reached.contains(op.name) : op.family == Family::control), op.name);
 }
 
 TEST_CASE("only the ops and dtypes that were asked for appear") {
@@ -60,6 +60,78 @@ TEST_CASE("only the ops and dtypes that were asked for appear") {
   CHECK_THROWS_AS(generate(settings, 1, 0), UsageError);
 }
 
+/// How many of 1,000 cases have a node of `op` that reads, directly or not, one of `source`.
+int count_flows(const GeneratorSettings& settings, std::string_view source, std::string_view op) {
+  int count = 0;
+  for (uint64_t index = 0; index < 1000; ++index) {
+    std::set<ValueId> downstream;
+    bool found = false;
+    const Case test = generate(settings, 5, index);
+    for_each_node(test.graph.body, [&](const Node& node) {
+      bool reads = false;
+      for_each_use(node, [&](ValueId id) { reads |= downstream.contains(id); });
+      found |= reads && node.op->name == op;
+      if (reads || node.op->name == source) downstream.insert(node.results.begin(), node.results.end());
+    });
+    count += static_cast<int>(found);
+  }
+  return count;
+}
+
+TEST_CASE("motifs come often, and also in a run that is aimed at their ops") {
+  GeneratorSettings settings;
+  CHECK(count_flows(settings, "softmax", "matmul") >= 15);
+  CHECK(count_flows(settings, "cat", "one_hot") >= 5);
+  CHECK(count_flows(settings, "item", "new_full") >= 3);
+  settings.only = {"mean", "sub", "pow", "add", "sqrt", "div", "mul"};
+  settings.dtypes = {DType::f64};
+  const std::vector<std::string> norm{"mean", "sub", "pow", "mean", "add", "sqrt", "div"};
+  int norms = 0;
+  for (uint64_t index = 0; index < 300; ++index) {
+    const Case test = generate(settings, 5, index);
+    norms += static_cast<int>(!std::ranges::search(test.graph.body.nodes, norm, {}, &Node::name).empty());
+  }
+  CHECK(norms >= 3);
+}
+
+TEST_CASE("only a target that runs Python is offered what only Python has") {
+  for (uint64_t index = 0; index < 500; ++index) {
+    const Graph graph = generated(index).graph;
+    REQUIRE_FALSE(graph.autocast);
+    for (const Node& node : graph.body.nodes) REQUIRE((node.name() != "graph_break" && node.name() != "attribute"));
+  }
+}
+
+TEST_CASE("calls cross a branch within the budget, and the rest vary within the guards") {
+  const Case start = parse(
+      "option dynamic = true\nsize n in 0..64\ninput x: f32[n]\nsmall = number_lt(n, 5)\n"
+      "y = if(small) {\na = neg(x)\nyield a\n} else {\nyield x\n}\nreturn y");
+  for (const int budget : {0, 2}) {
+    int crossings = 0;
+    size_t shapes = 0;
+    for (uint64_t seed = 0; seed < 100; ++seed) {
+      Random random(seed, 0);
+      const targets::Appetite appetite{.calls = 16, .recompiles = budget};
+      const Supplies supplies{{start.graph.body.inputs[0], {Distribution(random, DType::f32, {}, false), {}}}};
+      Case test = start;
+      plan_calls(test, supplies, appetite, Style(random, appetite), {}, random);
+      REQUIRE(test.calls.size() == 16);
+      std::set<int64_t> sizes;
+      std::set<int64_t> compiles;
+      for (const Call& call : test.calls) {
+        const int64_t n = std::get<HostTensor>(call[0]).shape()[0];
+        sizes.insert(n);
+        compiles.insert(n < 2 ? n : n < 5 ? 2 : 5);
+      }
+      REQUIRE(std::ssize(compiles) <= budget + 1);
+      crossings += static_cast<int>(compiles.contains(2) && compiles.contains(5));
+      shapes += sizes.size();
+    }
+    CHECK((budget == 0 ? crossings == 0 : crossings > 70));
+    CHECK(shapes > 300);
+  }
+}
+
 TEST_CASE("a given case is extended") {
   GeneratorSettings settings;
   settings.ops = 3;
@@ -70,7 +142,8 @@ TEST_CASE("a given case is extended") {
       continue;
     const Case test = generate(settings, 1, index);
     REQUIRE(test.graph.op_count() == 7);
-    for (int i = 0; i < 4; ++i) REQUIRE(test.graph.body.nodes[i].op == settings.from->graph.body.nodes[i].op);
+    for (size_t i = 0; i < settings.from->graph.body.nodes.size(); ++i)
+      REQUIRE(test.graph.body.nodes[i].op == settings.from->graph.body.nodes[i].op);
     REQUIRE(complaint([&] { reference::expect(test, {}); }) == "");
   }
 }

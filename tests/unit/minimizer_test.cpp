@@ -10,7 +10,9 @@ namespace {
 TEST_CASE("any one op of a generated graph can be isolated") {
   for (uint64_t index = 0; index < 100; ++index) {
     const Case test = generated(index);
-    const std::string op = test.graph.body.nodes[index % 10].name();
+    const Node& chosen = test.graph.body.nodes[index % test.graph.body.nodes.size()];
+    if (!chosen.regions.empty()) continue;
+    const std::string op = chosen.name();
     const Case reduced = reduce(test, [&](const Case& candidate) { return holds(candidate, op); }).test;
     INFO("case ", index, ", ", op, "\n", print_case(reduced));
     REQUIRE(reduced.graph.op_count() == 1);
