@@ -1,12 +1,15 @@
-"""Real models with random weights, each with a bug of PyTorch 2.14.1 set off in the middle of its forward pass.
+"""Real models with random weights, and faults that set off a known bug in the middle of their forward pass.
 
-It needs `timm` and `transformers`. reduce_models.py makes cases of these.
+The bugs are in PyTorch 2.14.1 and ONNX Runtime 1.26.0. `spliced_models.py FAULT FOLDER` exports BERT with one as an
+ONNX test folder. reduce_models.py makes the other cases.
 """
 
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -45,18 +48,14 @@ def scalar_cumsum(hidden: Tensor) -> Tensor:
     return hidden + torch.full((), 3.0).cumsum(0)
 
 
-class Fault(NamedTuple):
-    apply: Callable[[Tensor], Tensor]
-    ops: int  # That the bug takes on its own.
+def padded_pool(hidden: Tensor) -> Tensor:
+    """ONNX Runtime folds the padding into the pooling, which pads with -inf where it should with 0."""
+    return torch.nn.functional.max_pool2d(torch.nn.functional.pad(hidden[None], (1, 1, 1, 1)), 3, stride=1)[0]
 
 
-FAULTS = {
-    "flat_argmax": Fault(flat_argmax, 3),
-    "permuted_keys": Fault(permuted_keys, 5),
-    "floor_division": Fault(floor_division, 1),
-    "gather_into": Fault(gather_into, 1),
-    "scalar_cumsum": Fault(scalar_cumsum, 3),
-}
+def double_clip(hidden: Tensor) -> Tensor:
+    """ONNX Runtime's fusion of the two has no case for f64."""
+    return hidden.double().relu().clamp(-1, 6).float()
 
 
 def from_timm(name: str) -> Any:
@@ -72,7 +71,6 @@ class Model(NamedTuple):
     build: Callable[[], Any]
     middle: str  # The submodule whose result goes through the fault.
     argument: Callable[[int], Tensor]  # For each call.
-    fault: str
 
 
 def image(call: int) -> Tensor:
@@ -88,19 +86,31 @@ def sound(call: int) -> Tensor:
 
 
 MODELS = {
-    "mvitv2": Model(lambda: from_timm("mvitv2_tiny"), "stages.2.blocks.2.mlp", image, "flat_argmax"),
-    "xcit": Model(lambda: from_timm("xcit_small_12_p16_224"), "blocks.6.attn", image, "permuted_keys"),
-    "bert": Model(lambda: from_transformers("Bert"), "encoder.layer.6.output", tokens(128, 30522), "floor_division"),
-    "hubert": Model(lambda: from_transformers("Hubert"), "encoder.layers.6.feed_forward", sound, "gather_into"),
-    "reformer": Model(
-        lambda: from_transformers("Reformer"), "encoder.layers.3.feed_forward", tokens(512, 320), "scalar_cumsum"
-    ),
+    "mvitv2": Model(lambda: from_timm("mvitv2_tiny"), "stages.2.blocks.2.mlp", image),
+    "xcit": Model(lambda: from_timm("xcit_small_12_p16_224"), "blocks.6.attn", image),
+    "bert": Model(lambda: from_transformers("Bert"), "encoder.layer.6.output", tokens(128, 30522)),
+    "hubert": Model(lambda: from_transformers("Hubert"), "encoder.layers.6.feed_forward", sound),
+    "reformer": Model(lambda: from_transformers("Reformer"), "encoder.layers.3.feed_forward", tokens(512, 320)),
 }
 
 
 def spliced(name: str, fault: str) -> tuple[Any, Callable[[], list[tuple[Tensor]]]]:
     """The `model` and `calls` of a case."""
-    chosen, apply = MODELS[name], FAULTS[fault].apply
+    chosen, apply = MODELS[name], globals()[fault]
     model = chosen.build().eval()
     model.get_submodule(chosen.middle).register_forward_hook(lambda module, arguments, result: apply(result))
     return model, lambda: [(chosen.argument(call),) for call in range(2 if apply is gather_into else 1)]
+
+
+def export_bert(fault: str, folder: Path) -> None:
+    model, calls = spliced("bert", fault)
+    (folder / "test_data_set_0").mkdir(parents=True)
+    data = importlib.import_module("onnx.numpy_helper").from_array(calls()[0][0].numpy())
+    (folder / "test_data_set_0" / "input_0.pb").write_bytes(data.SerializeToString())
+    whole = torch.nn.Sequential(model)  # The exporter would pass BERT's own defaults back to it by position.
+    axes = {"tokens": {0: "batch", 1: "length"}}
+    torch.onnx.export(whole, calls()[0], folder / "model.onnx", input_names=["tokens"], dynamic_axes=axes, dynamo=False)
+
+
+if __name__ == "__main__":
+    export_bert(sys.argv[1], Path(sys.argv[2]))

@@ -97,9 +97,10 @@ int reduce(const ReduceFlags& flags, const Context& context) {
   const std::filesystem::path folder = flags.out;
   driver::ReduceSettings settings{flags.input, folder, target_spec(flags.target), flags.test, flags.jobs};
   if (flags.no_explain) settings.inquiry.time = {};
-  const std::string reduced = driver::reduced_file(settings);
   const auto [finding, search] = driver::reduce(settings, context.interrupt, show);
+  const std::string reduced = finding.python_case.empty() ? driver::reduced_file(settings) : finding.python_case;
   status.clear();
+  if (!finding.note.empty()) status.note(finding.note);
   const bool confirmed = finding.status != corpus::Finding::Status::unconfirmed;
   if (search.resumed) status.note("Resumed from the best case of an earlier run.");
   if (search.tries > 1) status.note(fmt::format("The failure is flaky, so each candidate had {} tries.", search.tries));
@@ -124,6 +125,7 @@ int reduce(const ReduceFlags& flags, const Context& context) {
                 {"repro", place / finding.repro},
                 {"report", place / driver::report_file},
                 {"title", finding.title},
+                {"note", finding.note},
                 {"explanation", explanation},
                 {"confirmed", confirmed}});
   } else {

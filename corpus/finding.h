@@ -34,6 +34,8 @@ struct Finding {
   std::string origin{};  ///< The command that generates the first of them, or the file that it came from.
   std::string repro{};   ///< The name of the file.
   std::vector<std::string> attachments{};  ///< The names of the unit test, the generated code and their like.
+  std::string python_case{};  ///< The name of the case's file, if only Python shows the failure and no graph.
+  std::string note{};         ///< On how it was reduced, where that is unusual.
   minimizer::Blame blame{};
   std::vector<minimizer::Statement> explanation{};
   std::vector<minimizer::Trigger> triggers{};  ///< One for each form in which it has been seen.

@@ -25,26 +25,6 @@ void write_repro(const reports::Repro& repro, const fs::path& folder) {
                     fs::perm_options::add);
 }
 
-/// Runs a repro as a user would, but with caches that only other repros have touched.
-bool recurs(const reports::Repro& repro, const Outcome& outcome, const targets::Target& target, const fs::path& folder,
-            const fs::path& caches, const std::stop_token& stop) {
-  constexpr targets::Seconds startup(300);
-  write_repro(repro, folder);
-  fs::create_directories(caches);
-  const bool is_python = repro.file_name.ends_with(".py");
-  const targets::Command command{
-      {is_python ? target.spec().python : "/bin/sh", folder / repro.file_name},
-      {{"TMPDIR", caches}, {"TORCHINDUCTOR_CACHE_DIR", caches / "inductor"}, {"PYTHONDONTWRITEBYTECODE", "1"}}};
-  try {
-    targets::Process process(command, targets::Process::Streams::logged, is_python ? target.spec().memory_bytes : 0);
-    const targets::ExitStatus status =
-        process.wait(targets::Deadline::after(startup + (4 * targets::Seconds(outcome.timeout_seconds)), stop));
-    return status.code == 1 || outcome.signature.starts_with(status.str());  // Or it died as the worker did.
-  } catch (const targets::TimedOut&) {
-    return outcome.verdict == targets::Verdict::hang;
-  }
-}
-
 /// Without experiments, which no file can hold.
 std::vector<Case> ordinary_predecessors(const Failure& failure) {
   std::vector<Case> cases = failure.predecessors;
@@ -116,11 +96,31 @@ Exhibit confirm(const Failure& original, const minimizer::Minimized& reduced, co
 
 }  // namespace
 
+bool recurs(const reports::Repro& repro, const Outcome& outcome, const targets::Target& target, const fs::path& folder,
+            const fs::path& caches, const std::stop_token& stop) {
+  constexpr targets::Seconds startup(300);
+  write_repro(repro, folder);
+  fs::create_directories(caches);
+  const bool is_python = repro.file_name.ends_with(".py");
+  const targets::Command command{
+      {is_python ? target.spec().python : "/bin/sh", folder / repro.file_name},
+      {{"TMPDIR", caches}, {"TORCHINDUCTOR_CACHE_DIR", caches / "inductor"}, {"PYTHONDONTWRITEBYTECODE", "1"}}};
+  try {
+    targets::Process process(command, targets::Process::Streams::logged, is_python ? target.spec().memory_bytes : 0);
+    const targets::ExitStatus status =
+        process.wait(targets::Deadline::after(startup + (4 * targets::Seconds(outcome.timeout_seconds)), stop));
+    return status.code == 1 || outcome.signature.starts_with(status.str());  // Or it died as the worker did.
+  } catch (const targets::TimedOut&) {
+    return outcome.verdict == targets::Verdict::hang;
+  }
+}
+
 corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target,
                          minimizer::Blame blame) {
   corpus::Finding finding = corpus::describe(reduced.test, reduced.outcome, target, std::move(blame));
   finding.fully_reduced = reduced.finished;
-  finding.ops_before = original.test.graph.op_count();
+  finding.ops_before = std::max(original.ops_before, original.test.graph.op_count());
+  finding.note = original.note;
   finding.queries = reduced.queries;
   finding.origin = original.origin;
   return finding;
@@ -129,7 +129,7 @@ corpus::Finding describe(const Failure& original, const minimizer::Minimized& re
 void write_files(corpus::Finding& finding, const Case& test, const reports::Repro& repro, std::string_view detail,
                  const fs::path& folder) {
   finding.repro = repro.file_name;
-  save_case(test, folder / case_file);
+  if (finding.python_case.empty()) save_case(test, folder / case_file);
   write_repro(repro, folder);
   write_file(folder / report_file, reports::markdown(finding, test, repro, detail));
 }

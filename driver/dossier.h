@@ -19,10 +19,17 @@ struct Failure {
   std::vector<Case> predecessors{};  ///< What its worker had run before it.
   /// The `line` of a node is its place in this list, counted from 1.
   std::vector<targets::capture::SourceLine> sources{};
+  int ops_before = 0;  ///< Of the whole model, if `test` is an excerpt of it.
+  int queries = 0;     ///< That it took to get to `test`.
+  std::string note{};  ///< On how it was got.
 };
 
 corpus::Finding describe(const Failure& original, const minimizer::Minimized& reduced, std::string_view target,
                          minimizer::Blame blame = {});
+
+/// Runs a repro as a user would, but with caches that only other repros have touched.
+bool recurs(const reports::Repro& repro, const targets::Outcome& outcome, const targets::Target& target,
+            const std::filesystem::path& folder, const std::filesystem::path& caches, const std::stop_token& stop);
 
 /// Writes the case, the repro and the report.
 void write_files(corpus::Finding& finding, const Case& test, const reports::Repro& repro, std::string_view detail,

@@ -3,6 +3,7 @@
 #include "driver/cases.h"
 #include "driver/first_failure.h"
 #include "driver/onnx_cases.h"
+#include "driver/python_finding.h"
 #include "driver/shrink.h"
 #include "driver/test_command.h"
 #include "ir/error.h"
@@ -35,7 +36,9 @@ Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token
   while (!failure) {
     try {
       ++tries;
-      failure = first_failure(settings.input, files);
+      std::variant<Failure, corpus::Finding> first = first_failure(settings.input, files, settings.folder, stop);
+      if (auto* in_python = std::get_if<corpus::Finding>(&first)) return {std::move(*in_python), {}};
+      failure = std::get<Failure>(std::move(first));
     } catch (const CasePasses&) {
       if (tries == first_tries) throw;
     }
@@ -46,7 +49,8 @@ Reduction reduce_on_target(const ReduceSettings& settings, const std::stop_token
   if (!reduced.outcome.failed())
     fail<CasePasses>("{} differs from the baseline only as far as rounding may, so there is nothing to reduce",
                      settings.input.string());
-  reduced.queries += tries;
+  reduced.queries += tries + failure->queries;
+  reduced.op_queries += failure->queries;
   reduced.repeats += tries;
   return {write_confirmed(*failure, reduced, checker, settings.folder, stop, settings.inquiry), reduced};
 }
@@ -67,7 +71,7 @@ Reduction reduce_by_command(const ReduceSettings& settings, const std::stop_toke
   int tries = 1;
   for (; !failure.outcome.failed() && tries < first_tries; ++tries) failure.outcome = oracle(test);
   if (!failure.outcome.failed())
-    fail<UsageError>("the test must exit 0 on {}{}, but ends with {}\n{}",
+    fail<CasePasses>("the test must exit 0 on {}{}, but ends with {}\n{}",
                      targets::is_python_case(settings.input) ? "the graph captured from " : "", failure.origin,
                      failure.outcome.message, failure.outcome.detail);
   Case empty;
@@ -103,7 +107,18 @@ Reduction reduce(const ReduceSettings& settings, const std::stop_token& stop, co
       fs::equivalent(settings.folder / progress_folder, fs::absolute(settings.input).parent_path(), missing))
     fail<UsageError>("the result would overwrite {}; choose another --out", settings.input.string());
   fs::create_directories(settings.folder);
-  return (settings.test_command.empty() ? reduce_on_target : reduce_by_command)(settings, stop, on_progress);
+  if (settings.test_command.empty()) return reduce_on_target(settings, stop, on_progress);
+  std::exception_ptr lost;
+  try {
+    return reduce_by_command(settings, stop, on_progress);
+  } catch (const CasePasses&) {
+    lost = std::current_exception();
+  } catch (const Unsupported&) {
+    lost = std::current_exception();
+  }
+  if (settings.input.extension() == ".py")
+    if (std::optional<corpus::Finding> in_python = reduce_python_by_command(settings, stop)) return {*in_python, {}};
+  std::rethrow_exception(lost);
 }
 
 }  // namespace shapefuzz::driver

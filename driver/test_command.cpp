@@ -12,9 +12,26 @@ namespace shapefuzz::driver {
 using targets::Outcome;
 using targets::Verdict;
 
+Outcome run_test_command(const std::string& command, const std::filesystem::path& file, const targets::TargetSpec& spec,
+                         const std::stop_token& stop) {
+  constexpr targets::Seconds default_timeout(600);
+  targets::Process process(targets::shell_command(reports::with_file(command, targets::shell_quote(file.string()))),
+                           targets::Process::Streams::logged, spec.memory_bytes);
+  try {
+    const targets::ExitStatus status =
+        process.wait(targets::Deadline::after(spec.timeout.value_or(default_timeout), stop));
+    if (status.code != 0 || status.signal != 0) return {.message = status.str(), .detail = process.take_log()};
+    return {.verdict = Verdict::crash,
+            .message = "The test command exits 0.",
+            .detail = process.take_log(),
+            .signature = "test command"};
+  } catch (const targets::TimedOut&) {
+    return {.message = "a timeout"};
+  }
+}
+
 minimizer::Oracle command_oracle(std::string command, std::string_view file_name, targets::TargetSpec spec,
                                  std::stop_token stop) {
-  constexpr targets::Seconds default_timeout(600);
   const auto scratch = std::make_shared<ScratchDir>();
   return [=, name = std::string(file_name), command = std::move(command), spec = std::move(spec),
           stop = std::move(stop)](const Case& candidate) -> Outcome {
@@ -24,19 +41,7 @@ minimizer::Oracle command_oracle(std::string command, std::string_view file_name
     } catch (const Unsupported& refusal) {
       return {.verdict = Verdict::unsupported, .message = refusal.what()};
     }
-    targets::Process process(targets::shell_command(reports::with_file(command, targets::shell_quote(file.string()))),
-                             targets::Process::Streams::logged, spec.memory_bytes);
-    try {
-      const targets::ExitStatus status =
-          process.wait(targets::Deadline::after(spec.timeout.value_or(default_timeout), stop));
-      if (status.code != 0 || status.signal != 0) return {.message = status.str(), .detail = process.take_log()};
-      return {.verdict = Verdict::crash,
-              .message = "The test command exits 0.",
-              .detail = process.take_log(),
-              .signature = "test command"};
-    } catch (const targets::TimedOut&) {
-      return {.message = "a timeout"};
-    }
+    return run_test_command(command, file, spec, stop);
   };
 }
 

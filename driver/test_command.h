@@ -6,6 +6,10 @@
 
 namespace shapefuzz::driver {
 
+/// A failure if `command` exits 0 on `file`.
+targets::Outcome run_test_command(const std::string& command, const std::filesystem::path& file,
+                                  const targets::TargetSpec& spec, const std::stop_token& stop);
+
 /// Gives `command` each candidate as a file called `file_name`, in a folder of the oracle's own. Of `spec`, the limits
 /// and the Python count.
 minimizer::Oracle command_oracle(std::string command, std::string_view file_name, targets::TargetSpec spec,

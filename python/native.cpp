@@ -8,6 +8,7 @@
 
 #include "driver/cases.h"
 #include "driver/jobs.h"
+#include "driver/reduce.h"
 #include "ir/error.h"
 #include "ir/version.h"
 
@@ -22,28 +23,32 @@ nb::object text(std::string_view bytes) {
 }
 
 /// Other Python threads go on meanwhile, and Ctrl-C ends the workers and raises KeyboardInterrupt.
-targets::Outcome check_interruptibly(const std::filesystem::path& file, const targets::TargetSpec& spec) {
-  const nb::gil_scoped_release released;
-  targets::Outcome outcome;
-  std::stop_source stop;
+void run_interruptibly(const std::function<void(const std::stop_token&)>& job) {
   const auto poll_signals = [] {
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
-  driver::run_jobs(1, stop, [&] { outcome = driver::FileChecker(spec, stop.get_token()).check(file); }, poll_signals);
-  return outcome;
-}
-
-nb::dict check(const std::filesystem::path& file, const std::string& target, const std::string& python,
-               const Options& options, std::optional<double> timeout, const std::filesystem::path& programs) {
-  targets::TargetSpec spec{.name = target, .python = python, .options = options, .programs = programs};
-  if (timeout) spec.timeout = targets::Seconds(*timeout);
-  targets::Outcome outcome;
   try {
-    outcome = check_interruptibly(file, spec);
+    const nb::gil_scoped_release released;
+    std::stop_source stop;
+    driver::run_jobs(1, stop, [&] { job(stop.get_token()); }, poll_signals);
   } catch (const UsageError& error) {
     throw nb::value_error(error.what());
+  } catch (const InvalidProgram& error) {
+    throw nb::value_error(error.what());
   }
+}
+
+targets::TargetSpec target_spec(const std::string& target, const std::string& python, const Options& options,
+                                std::optional<double> timeout, const std::filesystem::path& programs) {
+  targets::TargetSpec spec{.name = target, .python = python, .options = options, .programs = programs};
+  if (timeout) spec.timeout = targets::Seconds(*timeout);
+  return spec;
+}
+
+nb::dict check(const std::filesystem::path& file, const targets::TargetSpec& spec) {
+  targets::Outcome outcome;
+  run_interruptibly([&](const std::stop_token& stop) { outcome = driver::FileChecker(spec, stop).check(file); });
   nb::dict result;
   result["verdict"] = name_of(outcome.verdict);
   result["message"] = text(outcome.message);
@@ -57,11 +62,32 @@ nb::dict check(const std::filesystem::path& file, const std::string& target, con
   return result;
 }
 
+nb::dict reduce(const std::filesystem::path& file, const targets::TargetSpec& spec, const std::filesystem::path& out) {
+  const driver::ReduceSettings settings{.input = file, .folder = out, .target = spec, .test_command = ""};
+  corpus::Finding finding;
+  run_interruptibly([&](const std::stop_token& stop) { finding = driver::reduce(settings, stop, {}).finding; });
+  nb::dict result;
+  result["verdict"] = name_of(finding.verdict);
+  result["title"] = text(finding.title);
+  result["note"] = text(finding.note);
+  result["ops_before"] = finding.ops_before;
+  result["ops"] = finding.ops;
+  result["queries"] = finding.queries;
+  result["confirmed"] = finding.status != corpus::Finding::Status::unconfirmed;
+  result["case"] = out / (finding.python_case.empty() ? driver::reduced_file(settings) : finding.python_case);
+  result["repro"] = out / finding.repro;
+  result["report"] = out / driver::report_file;
+  return result;
+}
+
 }  // namespace
 }  // namespace shapefuzz
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): the macro declares it
   module.attr("version") = shapefuzz::version;
-  module.def("check", shapefuzz::check, nanobind::arg(), nanobind::arg(), nanobind::arg(), nanobind::arg(),
+  const nanobind::class_<shapefuzz::targets::TargetSpec> spec(module, "TargetSpec");
+  module.def("target_spec", shapefuzz::target_spec, nanobind::arg(), nanobind::arg(), nanobind::arg(),
              nanobind::arg().none(), nanobind::arg());
+  module.def("check", shapefuzz::check);
+  module.def("reduce", shapefuzz::reduce);
 }

@@ -55,6 +55,7 @@ std::string explanation_table(std::span<const minimizer::Statement> statements) 
 
 std::string markdown(const Finding& finding, const Case& reduced, const Repro& repro, std::string_view detail) {
   std::string text = fmt::format("# {}\n\n{}\n\n", escaped(finding.title), escaped(finding.message));
+  if (!finding.note.empty()) text += escaped(finding.note) + "\n\n";
   if (finding.baseline_fails)
     text +=
         "The target's baseline (eager, or optimizations off) fails too. The fault is in the baseline's kernel or in "

@@ -17,18 +17,6 @@ Case up_to_failure(Case test, const Outcome& outcome) {
   return test;
 }
 
-/// It comes first, so that even a missing compiler gives 125.
-std::string error_handler(const Outcome& outcome) {
-  if (outcome.marker.empty())
-    return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))  # Not this bug.\n";
-  return fmt::format(
-      "\ndef exit_with_status(*error):  # 1 for this bug, and 125 for any other error.\n"
-      "    traceback.print_exception(*error)\n"
-      "    os._exit(1 if {} in \"\".join(traceback.format_exception(*error)) else 125)\n\n"
-      "sys.excepthook = exit_with_status\n",
-      torch::string_literal(outcome.marker));
-}
-
 /// Takes the settings from `body`, and gives decorators that make them for one test only.
 std::string take_config_patches(std::vector<std::string>& body) {
   const std::regex setting(R"((torch\._\w+\.config)\.([\w.]+) = (.*))");
@@ -62,6 +50,23 @@ std::string test_name(const Graph& graph) {
 
 }  // namespace
 
+std::string error_handler(const Outcome& outcome) {
+  if (outcome.marker.empty())
+    return "sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(125))  # Not this bug.\n";
+  return fmt::format(
+      "\ndef exit_with_status(*error):  # 1 for this bug, and 125 for any other error.\n"
+      "    traceback.print_exception(*error)\n"
+      "    os._exit(1 if {} in \"\".join(traceback.format_exception(*error)) else 125)\n\n"
+      "sys.excepthook = exit_with_status\n",
+      torch::string_literal(outcome.marker));
+}
+
+std::string watchdog(const Outcome& outcome) {
+  // Unlike a warm worker, a fresh process has to set up its compiler first.
+  constexpr double startup_seconds = 30;
+  return fmt::format("faulthandler.dump_traceback_later({:g}, exit=True)\n", outcome.timeout_seconds + startup_seconds);
+}
+
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
   std::istringstream stream{std::string(text)};
@@ -74,11 +79,8 @@ Repro python_repro(const Case& test, const Outcome& outcome, const targets::Targ
   std::string modules = "os, sys, traceback";
   std::string limits;
   if (outcome.verdict == targets::Verdict::hang) {
-    // Unlike a warm worker, a fresh process has to set up its compiler first.
-    constexpr double startup_seconds = 30;
     modules = "faulthandler, " + modules;
-    limits =
-        fmt::format("faulthandler.dump_traceback_later({:g}, exit=True)\n", outcome.timeout_seconds + startup_seconds);
+    limits = watchdog(outcome);
   } else if (outcome.ran_out_of_memory()) {
     modules = "os, resource, sys, traceback";
     limits = fmt::format("resource.setrlimit(resource.RLIMIT_DATA, ({0} << 20, {0} << 20))\n",

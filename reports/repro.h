@@ -24,6 +24,14 @@ Repro python_repro(const Case& test, const targets::Outcome& outcome, const targ
 /// The same as a file for that project's test suite.
 std::string unit_test(const Case& test, const targets::Outcome& outcome, const targets::Target& target, Style style);
 
+/// For the `source` of a Python case, which it compiles with the Python expression `backend` and compares with eager.
+Repro python_case_repro(std::string_view source, const targets::Outcome& outcome, std::string_view backend);
+
+/// Python that gives a repro its exit status. It comes first, so that even a missing compiler gives 125.
+std::string error_handler(const targets::Outcome& outcome);
+/// Python that ends a repro which hangs.
+std::string watchdog(const targets::Outcome& outcome);
+
 /// Runs `shapefuzz check` on `case_files`, which lie beside the script, in one worker.
 Repro check_repro(const std::vector<std::string>& case_files, const targets::Target& target);
 

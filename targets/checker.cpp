@@ -87,7 +87,7 @@ Outcome Checker::check(const Case& test, Seconds patience, bool cheaply) {
 }
 
 Transcript Checker::run_baseline(const Case& test) {
-  heavy_ = false;
+  heavy_ = is_heavy(test);
   timeout_ = timeout_for(*target_, test.graph.op_count(), {});
   return run(target_->configured(test), std::vector<Expectation>(test.calls.size()), true);
 }

@@ -120,7 +120,7 @@ void PythonChecker::edit(const fs::path& path, std::string change, const fs::pat
 Transcript PythonChecker::ask(const fs::path& path, Request request, Seconds timeout) {
   const Target& target = graphs_->target();
   if (!fs::is_regular_file(path)) invalid("cannot read {}: no such file", path.string());
-  if (worker_.is_empty()) worker_.start(case_worker(target));
+  if (worker_.is_empty()) version_ = worker_.start(case_worker(target));
   if (const Case pinned{.graph = {}, .state = {}, .calls = {}, .options = target.spec().options};
       torch::is_exported(pinned) || torch::is_marked(pinned))
     throw UsageError("`export=true` and `dynamic=marked` are for .sf cases; a Python case exports or marks by itself");

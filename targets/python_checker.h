@@ -25,6 +25,9 @@ class PythonChecker {
   /// InvalidProgram if it cannot be.
   void edit(const std::filesystem::path& path, std::string change, const std::filesystem::path& result);
 
+  /// Of PyTorch, once a case has run.
+  const std::string& version() const { return version_; }
+
  private:
   Outcome check_code(const std::filesystem::path& path);
   Outcome check_graphs(const std::filesystem::path& path);
@@ -38,6 +41,7 @@ class PythonChecker {
 
   Checker* graphs_;
   WorkerSlot worker_;
+  std::string version_;
 };
 
 }  // namespace shapefuzz::targets

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from . import _native
 
-__all__ = ["Result", "Verdict", "check"]
+__all__ = ["Reduction", "Result", "Verdict", "check", "reduce"]
 __version__ = _native.version
 
 Verdict = Literal["pass", "wrong", "crash", "hang", "unsupported", "invalid", "inconclusive"]
 _Calls = Iterable[tuple[Any, ...] | dict[str, Any]]
+_Case = str | os.PathLike[str] | Callable[..., Any]
+_Options = Mapping[str, bool | int | float | str | None]
 
 # The worker is another process, so a model reaches it as a case that unpickles it.
 _PICKLED_CASE = """\
@@ -58,13 +61,31 @@ class Result:
         return self.verdict in ("wrong", "crash", "hang")
 
 
+@dataclasses.dataclass(frozen=True)
+class Reduction:
+    """A failing case, shrunk."""
+
+    verdict: Verdict
+    title: str
+    note: str
+    """Empty, unless the Python itself had to be reduced, which this then explains."""
+    ops_before: int
+    ops: int
+    queries: int
+    confirmed: bool
+    """The repro failed in a fresh process."""
+    case: Path
+    repro: Path
+    report: Path
+
+
 def check(
-    case: str | os.PathLike[str] | Callable[..., Any],
+    case: _Case,
     calls: _Calls | Callable[[], _Calls] | None = None,
     *,
     target: str = "cpu",
     python: str | os.PathLike[str] = sys.executable,
-    options: Mapping[str, bool | int | float | str | None] | None = None,
+    options: _Options | None = None,
     timeout: float | None = None,
 ) -> Result:
     """Runs a case file, or a model with its `calls`, on a target and judges the results.
@@ -74,23 +95,59 @@ def check(
 
     Raises ValueError for an unknown target or option, and RuntimeError if the target cannot run here.
     """
+    spec = _target_spec(target, python, options, timeout)
+    with _case_file(case, calls) as file:
+        return Result(**_native.check(file, spec))
+
+
+def reduce(
+    case: _Case,
+    calls: _Calls | Callable[[], _Calls] | None = None,
+    *,
+    target: str = "cpu",
+    out: str | os.PathLike[str] | None = None,
+    python: str | os.PathLike[str] = sys.executable,
+    options: _Options | None = None,
+    timeout: float | None = None,
+) -> Reduction:
+    """Shrinks a case file, or a model with its `calls`, that fails on a target, and writes a repro and a report.
+
+    The files go into `out`, by default a new folder under the current one. The other arguments are those of `check`.
+
+    Raises ValueError also if the case passes or is invalid, and RuntimeError if it cannot be judged or reduced.
+    """
+    spec = _target_spec(target, python, options, timeout)
+    folder = Path(tempfile.mkdtemp(prefix="reduced-", dir=".") if out is None else out).absolute()
+    try:
+        with _case_file(case, calls) as file:
+            return Reduction(**_native.reduce(file, spec, folder))
+    finally:
+        if out is None and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _target_spec(
+    target: str, python: str | os.PathLike[str], options: _Options | None, timeout: float | None
+) -> _native.TargetSpec:
     if timeout is not None and not 0 < timeout < 1e9:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
     settings = {
         key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (options or {}).items()
     }
+    return _native.target_spec(target, os.fspath(python), settings, timeout, Path(__file__).parent)
 
-    def check_file(path: str | os.PathLike[str]) -> Result:
-        return Result(**_native.check(path, target, os.fspath(python), settings, timeout, Path(__file__).parent))
 
+@contextlib.contextmanager
+def _case_file(case: _Case, calls: _Calls | Callable[[], _Calls] | None) -> Iterator[str | os.PathLike[str]]:
     if isinstance(case, (str, os.PathLike)):
         if calls is not None:
             raise TypeError("a case file has its own calls")
-        return check_file(case)
-    if not callable(case) or calls is None:
-        raise TypeError("check() takes the path of a case, or a model and its calls")
-    with tempfile.TemporaryDirectory(prefix="shapefuzz-") as folder:
-        return check_file(_write_case(case, calls() if callable(calls) else calls, Path(folder)))
+        yield case
+    elif not callable(case) or calls is None:
+        raise TypeError("give the path of a case, or a model and its calls")
+    else:
+        with tempfile.TemporaryDirectory(prefix="shapefuzz-") as folder:
+            yield _write_case(case, calls() if callable(calls) else calls, Path(folder))
 
 
 def _write_case(model: Callable[..., Any], calls: _Calls, folder: Path) -> Path:

@@ -3,12 +3,10 @@ from typing import Any
 
 version: str
 
-def check(
-    file: str | PathLike[str],
-    target: str,
-    python: str,
-    options: dict[str, str],
-    timeout: float | None,
-    programs: str | PathLike[str],
-    /,
-) -> dict[str, Any]: ...
+class TargetSpec: ...
+
+def target_spec(
+    target: str, python: str, options: dict[str, str], timeout: float | None, programs: str | PathLike[str], /
+) -> TargetSpec: ...
+def check(file: str | PathLike[str], spec: TargetSpec, /) -> dict[str, Any]: ...
+def reduce(file: str | PathLike[str], spec: TargetSpec, out: str | PathLike[str], /) -> dict[str, Any]: ...

@@ -13,6 +13,8 @@ std::unique_ptr<Target> make_onnxruntime_target(const TargetSpec& spec);
 
 /// Runs users' Python cases in the `--python` interpreter: compiled as `target` compiles, if it is one of PyTorch's.
 Command case_worker(const Target& target);
+/// Python for the back end of `target`, or empty if it does not call torch.compile.
+std::string torch_backend(const Target& target);
 
 bool is_cpu_option(std::string_view key);
 bool is_onnxruntime_option(std::string_view key);

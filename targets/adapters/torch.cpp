@@ -36,7 +36,7 @@ std::optional<std::string> backend_of(const std::string& name) {
 Command run_script(const Target& target, std::string_view script) {
   // Inductor's caches go under TMPDIR, so no run sees what another build of PyTorch compiled.
   Command command{
-      {target.spec().python, worker_script(script, target.scratch()), backend_of(target.spec().name).value_or("")},
+      {target.spec().python, worker_script(script, target.scratch()), torch_backend(target)},
       {{"TMPDIR", target.scratch()},
        {"TORCHINDUCTOR_CACHE_DIR", target.scratch() / "inductor"},
        {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
@@ -158,6 +158,8 @@ std::unique_ptr<Target> make_torch_target(const TargetSpec& spec) {
   std::optional<std::string> backend = backend_of(spec.name);
   return backend ? std::make_unique<Torch>(spec, std::move(*backend)) : nullptr;
 }
+
+std::string torch_backend(const Target& target) { return backend_of(target.spec().name).value_or(""); }
 
 Command case_worker(const Target& target) { return run_script(target, "case_worker.py"); }
 

@@ -41,7 +41,7 @@ assert "torch" not in sys.modules
     run_with_package(script, monkeypatch)
 
 
-def test_check_takes_a_model_and_its_calls(monkeypatch):
+def test_check_and_reduce_take_a_model_and_its_calls(monkeypatch):
     script = """
 import torch
 import shapefuzz
@@ -51,5 +51,9 @@ x = torch.ones(3, 4)
 result = shapefuzz.check(lambda a, b: (a.mul_(2), layer(b)), [(x, x[1:]), {"a": x.clone(), "b": x[:2] + 1}])
 assert (result.verdict, result.calls, result.judged_by) == ("pass", 2, "bounds"), result
 assert x.eq(1).all()
+
+reduction = shapefuzz.reduce(lambda a: layer(a).sin().sum(1), [(x,)], target=TARGET)
+assert (reduction.verdict, reduction.ops_before, reduction.ops, reduction.confirmed) == ("wrong", 3, 1, True), reduction
+assert "sin(" in reduction.case.read_text() and reduction.repro.exists() and reduction.report.exists()
 """
-    run_with_package(script, monkeypatch)
+    run_with_package(script.replace("TARGET", repr(faulty("wrong"))), monkeypatch)

@@ -195,9 +195,3 @@ def test_a_python_case_is_reduced_through_its_graph():
 
     result = run_json("reduce", model, "--test", "grep -q 'sin(' {}", "--python", TORCH_PYTHON, "--out", "by_test")
     assert (result["ops"], Path(result["case"]).name) == (1, "case.py")
-
-
-def test_reduce_says_when_capture_loses_the_failure():
-    model = case("model", "lambda x: x.sin() if torch.compiler.is_compiling() else x.cos()")
-    message = run("reduce", model, *planted("no_sin"), "--out", "out", status=125).stderr
-    assert "needs something that capture loses" in message

@@ -12,19 +12,9 @@ import sys
 from typing import Any
 
 # What a case defines, and what the code around it in a repro does.
-RESERVED = {
-    "model",
-    "calls",
-    "options",
-    "around",
-    "backward",
-    "backend",
-    "index",
-    "stack",
-    "load",
-    "restore",
-    "observe",
-}
+RESERVED = {"model", "calls", "options", "around", "backward", "backend", "index", "stack", "load", "restore"}
+RESERVED |= {"observe", "tree_flatten", "exit_with_status"}
+COMMON_MODULES = {"contextlib", "faulthandler", "importlib", "os", "pathlib", "runpy", "sys", "torch", "traceback"}
 
 
 @functools.cache
@@ -45,7 +35,7 @@ def public_homes(module: str) -> list[str]:
 
 class Names:
     def __init__(self) -> None:
-        self.taken = {*RESERVED, *dir(builtins), *keyword.kwlist, "contextlib", "os", "pathlib", "sys", "torch"}
+        self.taken = {*RESERVED, *dir(builtins), *keyword.kwlist, *COMMON_MODULES}
         self.imports = {"torch"}
         self.folders: list[str] = []
 
@@ -61,7 +51,7 @@ class Names:
 
     def module(self, name: str) -> str:
         package = name.partition(".")[0]
-        if package in self.taken - {"contextlib", "os", "pathlib", "sys", "torch"} - self.packages():
+        if package in self.taken - COMMON_MODULES - self.packages():
             self.imports.add("importlib")
             return f'importlib.import_module("{name}")'
         self.imports.add(name)

@@ -1,0 +1,99 @@
+"""Reduces real models that have a known bug in the middle, and prints what that leaves and costs.
+
+    python bench/reduce_models.py --python PYTHON --onnx-python ONNX_PYTHON [MODEL[:FAULT] ...]
+
+PYTHON has PyTorch 2.14.1, `timm`, `transformers` and `onnx`; ONNX_PYTHON has ONNX Runtime. spliced_models.py lists the
+models and faults. `onnx-bert` is BERT, exported beforehand. Memory is the peak of all our processes' resident sizes
+added up, which counts what they share more than once.
+"""
+
+from __future__ import annotations
+
+import argparse
+import concurrent.futures
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from timing import reduce, timed
+
+HERE = Path(__file__).resolve().parent
+DEFAULT_FAULTS = {
+    "mvitv2": "flat_argmax",
+    "xcit": "permuted_keys",
+    "bert": "floor_division",
+    "hubert": "gather_into",
+    "reformer": "scalar_cumsum",
+    "onnx-bert": "padded_pool",
+}
+# What each bug takes on its own.
+FAULT_OPS = {
+    "flat_argmax": 3,
+    "permuted_keys": 5,
+    "floor_division": 1,
+    "gather_into": 1,
+    "scalar_cumsum": 3,
+    "padded_pool": 2,
+    "double_clip": 2,
+}
+CASE = """\
+import sys
+
+sys.path.append({folder!r})
+import spliced_models
+
+model, calls = spliced_models.spliced({model!r}, {fault!r})
+"""
+
+
+def descendants_bytes(pid: int) -> int:
+    total = 0
+    with contextlib.suppress(OSError):  # A process may end meanwhile.
+        for child in " ".join(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")).split():
+            total += int(Path(f"/proc/{child}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+            total += descendants_bytes(int(child))
+    return total
+
+
+def measure(case: Path, *flags: str) -> tuple[Any, str]:
+    peak = 0
+    with timed() as times, concurrent.futures.ThreadPoolExecutor() as pool:
+        result = pool.submit(reduce, case, *flags)
+        while concurrent.futures.wait([result], timeout=0.1).not_done:
+            peak = max(peak, descendants_bytes(os.getpid()))
+    return result.result(), f"{times}, {peak / 1e9:.2f} GB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("models", nargs="*", default=list(DEFAULT_FAULTS))
+    parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--onnx-python", default=sys.executable)
+    parser.add_argument("--jobs", help="of shapefuzz reduce")
+    parser.add_argument("--keep", type=Path, help="a folder for the cases and their results")
+    flags = parser.parse_args()
+    for choice in flags.models:
+        model, _, fault = choice.partition(":")
+        fault = fault or DEFAULT_FAULTS[model]
+        with tempfile.TemporaryDirectory() as temporary:
+            case = (flags.keep or Path(temporary)) / f"{model}-{fault}"
+            case.parent.mkdir(exist_ok=True)
+            if model == "onnx-bert":
+                if not case.exists():
+                    subprocess.run([flags.python, HERE / "spliced_models.py", fault, case], check=True)
+                target = ["--target", "onnxruntime", "--python", flags.onnx_python]
+            else:
+                case = case.with_suffix(".py")
+                case.write_text(CASE.format(folder=str(HERE), model=model, fault=fault))
+                target = ["--target", "inductor", "--python", flags.python]
+            result, cost = measure(case, *target, *(["--jobs", flags.jobs] if flags.jobs else []))
+        ops = f"{result['ops_before']:4} ops to {result['ops']} (the fault has {FAULT_OPS[fault]})"
+        print(f"{model:9} {fault:14} {ops} in {result['queries']:3} queries, {cost}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
