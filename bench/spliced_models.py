@@ -94,11 +94,20 @@ MODELS = {
 }
 
 
+class Followed(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, inner: Any, fault: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.inner, self.fault = inner, fault
+
+    def forward(self, *args: Any) -> Tensor:
+        return self.fault(self.inner(*args))
+
+
 def spliced(name: str, fault: str) -> tuple[Any, Callable[[], list[tuple[Tensor]]]]:
     """The `model` and `calls` of a case."""
     chosen, apply = MODELS[name], globals()[fault]
     model = chosen.build().eval()
-    model.get_submodule(chosen.middle).register_forward_hook(lambda module, arguments, result: apply(result))
+    model.set_submodule(chosen.middle, Followed(model.get_submodule(chosen.middle), apply))
     return model, lambda: [(chosen.argument(call),) for call in range(2 if apply is gather_into else 1)]
 
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "ir/limits.h"
 #include "ir/op.h"
@@ -72,7 +73,8 @@ class Folding : public NodeView {
     if (op == "arange") return converted(positions(0, 1));
     if (op == "cat") return joined();
     if (op == "slice") return ops::first_index(*this).constant() ? picked(slice_positions()) : std::nullopt;
-    if (op == "index_select") return picked(spread(2));
+    if (op == "index_select") return known(2) != nullptr ? picked(*known(2)) : std::nullopt;
+    if (op == "permute") return permuted();
     if (op == "prod") return multiplied();
     const auto formula = formulas().find(op);
     return formula == formulas().end() || is_float(node().compute_dtype) ? std::nullopt : computed(formula->second);
@@ -126,15 +128,38 @@ class Folding : public NodeView {
     return all;
   }
 
-  Known picked(Known indices) const {
-    const OperandList* source = known(0);
-    if (source == nullptr || rank(0) != 1 || !indices) return std::nullopt;
-    for (Operand& index : *indices) {
-      const int64_t position = index.as<Expr>().constant().value_or(-1);
-      if (position < 0 || position >= std::ssize(*source)) return std::nullopt;
-      index = (*source)[position];
+  /// The elements of the first operand at the coordinates that `source_of` makes of each of the result's.
+  template <class Move>
+  Known moved(Move source_of) const {
+    if (count_ == 0) return OperandList();
+    if (known(0) == nullptr || known(0)->empty()) return std::nullopt;
+    const Layout source = Layout::row_major(evaluate(dims(0), {}));
+    OperandList all;
+    while (all.size() < count_) {
+      const Shape at = source_of(coordinates(std::ssize(all), evaluate(result_dims(), {})));
+      if (!std::ranges::equal(at, source.shape, [](int64_t index, int64_t size) { return 0 <= index && index < size; }))
+        return std::nullopt;
+      all.push_back((*known(0))[std::inner_product(at.begin(), at.end(), source.strides.begin(), int64_t{0})]);
     }
-    return indices;
+    return all;
+  }
+
+  /// Along the axis that is the second operand.
+  Known picked(const OperandList& indices) const {
+    if (rank(0) == 0) return std::nullopt;
+    return moved([&](Shape at) {
+      at[axis(1)] = indices[at[axis(1)]].as<Expr>().constant().value_or(-1);
+      return at;
+    });
+  }
+
+  Known permuted() const {
+    const std::vector<int> order = axes(1);
+    return moved([&](const Shape& at) {
+      Shape source(at.size());
+      for (int i = 0; i < rank(0); ++i) source[order[i]] = at[i];
+      return source;
+    });
   }
 
   Known multiplied() const {

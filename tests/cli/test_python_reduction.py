@@ -12,8 +12,8 @@ def activate(x, gain):
     shifted = x - x.mean()
     for _ in range(2):
         shifted = shifted * gain
-    if torch.compiler.is_compiling():
-        shifted = shifted.sin()
+    with torch.no_grad():
+        shifted = shifted.sin() if torch.compiler.is_compiling() else shifted.cos()
     return shifted.relu()
 
 class Block(nn.Module):
@@ -33,19 +33,18 @@ def test_the_python_is_reduced_where_capture_loses_the_failure(monkeypatch):
     assert said in result["note"] and "activate" in result["note"]
     assert said in Path(result["report"]).read_text()
     source = Path(result["case"]).read_text()
-    assert "sin()" in source and not any(word in source for word in ("Linear", "mean", "relu", "range"))
+    assert "sin()" in source and not any(word in source for word in ("Linear", "mean", "relu", "range", "no_grad"))
     assert result["ops"] == 1 and result["confirmed"]
 
     monkeypatch.setenv("PLANTED_FIXED", "1")
     assert status_of(TORCH_PYTHON, result["repro"]) == 0
 
 
-# Each call has a graph of its own, and only the second is compiled for any shape.
+# The trace cannot follow a root of a size, so each call has a graph of its own.
 TWO_GRAPHS = """
 class Model(nn.Linear):
     def forward(self, x):
-        rows = [x[i] for i in range(len(x))]
-        y = F.linear(x, self.weight)
+        y = F.linear(x.exp(), self.weight)
         return y * len(x) ** 0.5
 """
 
@@ -53,7 +52,8 @@ class Model(nn.Linear):
 def test_calls_that_fall_into_different_graphs():
     model = case("model", "Model(6, 2)", before=TWO_GRAPHS)
     result = run_json("reduce", model, *planted("stale_shape"), "--option", "dynamic=true", "--out", "out")
-    assert result["confirmed"] and "Python itself" in result["note"]
+    assert (result["ops"], result["confirmed"]) == (1, True) and "Python itself" in result["note"]
+    assert Path(result["case"]).read_text().count("\ncall") == 2
 
 
 def test_a_test_command_gets_python_too():

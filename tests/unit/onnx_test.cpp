@@ -91,6 +91,19 @@ z = onnx.ConstantOfShape(again)
 )") == "f32[2 * n, 6]");
 }
 
+TEST_CASE("pads stay known through the reordering that PyTorch's exporter writes") {
+  CHECK(last_type(R"(input x: f32[5, 6]
+buffer pairs: i64[2, 2] holding [1, 2, 3, 4] = [1, 2, 3, 4]
+buffer zero: i64[1] holding [0] = 0
+buffer back: i64[1] holding [-1] = -1
+buffer far: i64[1] holding [-9] = -9
+reversed = onnx.Slice(pairs, back, far, zero, back)
+sides = onnx.Transpose(reversed, perm=[1, 0])
+pads = onnx.Reshape(sides, back)
+y = onnx.Pad(x, pads)
+)") == "f32[12, 9]");
+}
+
 TEST_CASE("shapes and bounds may depend on data") {
   const Case test = parse(R"(input x: f32[2, 3]
 input shape: i64[2]
