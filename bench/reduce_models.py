@@ -73,7 +73,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=list(DEFAULT_FAULTS))
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--onnx-python", default=sys.executable)
-    parser.add_argument("--jobs", help="of shapefuzz reduce")
+    parser.add_argument("--flags", default="", help="further ones for shapefuzz reduce, as in --flags='--jobs 1'")
     parser.add_argument("--keep", type=Path, help="a folder for the cases and their results")
     flags = parser.parse_args()
     for choice in flags.models:
@@ -90,7 +90,7 @@ def main() -> None:
                 case = case.with_suffix(".py")
                 case.write_text(CASE.format(folder=str(HERE), model=model, fault=fault))
                 target = ["--target", "inductor", "--python", flags.python]
-            result, cost = measure(case, *target, *(["--jobs", flags.jobs] if flags.jobs else []))
+            result, cost = measure(case, *target, *flags.flags.split())
         ops = f"{result['ops_before']:4} ops to {result['ops']} (the fault has {FAULT_OPS[fault]})"
         print(f"{model:9} {fault:14} {ops} in {result['queries']:3} queries, {cost}", flush=True)
 

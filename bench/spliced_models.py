@@ -50,7 +50,8 @@ def scalar_cumsum(hidden: Tensor) -> Tensor:
 
 def padded_pool(hidden: Tensor) -> Tensor:
     """ONNX Runtime folds the padding into the pooling, which pads with -inf where it should with 0."""
-    return torch.nn.functional.max_pool2d(torch.nn.functional.pad(hidden[None], (1, 1, 1, 1)), 3, stride=1)[0]
+    padded = torch.nn.functional.pad(hidden[None], (1, 1, 1, 1), value=0.0)
+    return torch.nn.functional.max_pool2d(padded, 3, stride=1)[0]
 
 
 def double_clip(hidden: Tensor) -> Tensor:
@@ -94,20 +95,11 @@ MODELS = {
 }
 
 
-class Followed(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, inner: Any, fault: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self.inner, self.fault = inner, fault
-
-    def forward(self, *args: Any) -> Tensor:
-        return self.fault(self.inner(*args))
-
-
 def spliced(name: str, fault: str) -> tuple[Any, Callable[[], list[tuple[Tensor]]]]:
     """The `model` and `calls` of a case."""
     chosen, apply = MODELS[name], globals()[fault]
     model = chosen.build().eval()
-    model.set_submodule(chosen.middle, Followed(model.get_submodule(chosen.middle), apply))
+    model.get_submodule(chosen.middle).register_forward_hook(lambda module, arguments, result: apply(result))
     return model, lambda: [(chosen.argument(call),) for call in range(2 if apply is gather_into else 1)]
 
 

@@ -53,7 +53,8 @@ def test_calls_that_fall_into_different_graphs():
     model = case("model", "Model(6, 2)", before=TWO_GRAPHS)
     result = run_json("reduce", model, *planted("stale_shape"), "--option", "dynamic=true", "--out", "out")
     assert (result["ops"], result["confirmed"]) == (1, True) and "Python itself" in result["note"]
-    assert Path(result["case"]).read_text().count("\ncall") == 2
+    source = Path(result["case"]).read_text()
+    assert "** 0.5" in source and "exp()" not in source and "backward = False" in source
 
 
 def test_a_test_command_gets_python_too():

@@ -84,7 +84,7 @@ def own_calls(case: PythonCase, kept: list[int] | None) -> list[RecordedCall]:
 def write_edited(case: PythonCase, edit: Json, file: Path) -> None:
     """A model is restated before the case runs, which may change it."""
     restater = Restater(file.parent)
-    backward = case.backward or any(map(case.asks_for_backward, case.calls()))
+    backward = any(map(case.asks_for_backward, case.calls()))
     if "drop" in edit or "unwrap" in edit:
         body = Body(case.model)
         calls = body.record(case, body.define(restater, edit.get("drop", []), edit.get("unwrap", [])))

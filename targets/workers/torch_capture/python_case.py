@@ -42,7 +42,7 @@ class PythonCase:
     make_calls: Callable[[], list[Call]]
     options: dict[str, Any]
     holders: Named  # The modules and lone parameters that are judged with each call.
-    backward: bool = False
+    backward: bool | None = None  # If None, the arguments of each call say.
     around: Callable[[int], Any] = contextlib.nullcontext
 
     @staticmethod
@@ -59,7 +59,8 @@ class PythonCase:
         for name in ("model", "calls"):
             if not callable(getattr(module, name, None)):
                 raise TypeError(f"the case must define `{name}` as something that can be called")
-        backward = getattr(module, "backward", None) is True
+        backward = getattr(module, "backward", None)
+        backward = backward if isinstance(backward, bool) else None
         # A function has no parameters of its own, so its backward pass goes to those of the file.
         named = vars(module) if backward else {}
         named = {"model": module.model} if isinstance(module.model, torch.nn.Module) else named
@@ -77,7 +78,8 @@ class PythonCase:
         return self.make_calls()
 
     def asks_for_backward(self, call: Call) -> bool:
-        return bool(torch.is_grad_enabled()) and (self.backward or any(x.requires_grad for x in tensors_in(call)))
+        asks = any(x.requires_grad for x in tensors_in(call)) if self.backward is None else self.backward
+        return asks and bool(torch.is_grad_enabled())
 
     def run_in_eager(self) -> None:
         for index, (args, kwargs) in enumerate(self.calls()):

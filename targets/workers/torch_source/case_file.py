@@ -81,7 +81,7 @@ def write_case(
     for (module, name), value in config.changed_settings().items():
         settings.append(f"{restater.names.module(module)}.{name} = {restater.source(value, name)}")
     restater.top.statements[:0] = settings
-    last = [f"options = {restater.source(dict(options), 'option')}", *(["backward = True"] if backward else [])]
+    last = [f"options = {restater.source(dict(options), 'option')}", f"backward = {backward}"]
     write_source(restater, file, [*last, calls_source(restater, calls), around_source(restater, calls)])
 
 
