@@ -56,6 +56,7 @@ def test_the_reference_bounds_what_eager_does_with_the_users_code():
         case("operators", "lambda x: (2 - x, 2 / x, x**2, x // 2, ~(x > 0) & (x < 1), x @ x.mT, x.long() << 1)"),
         case("overloads", "lambda x: (x.max(), *x.max(1), x.var(1, False), x.where(x > 0, -x), *x.split(2, 1))"),
         case("casts", "lambda x: (x.double(), x.sum(1, dtype=torch.float64), x.view(torch.int32), x.to('cpu'))"),
+        case("old_constructor", "lambda x: (x.new(len(x), 2).fill_(1), x.new([1, 2]))"),
         case("writes", "writes", before=WRITES),
         case("frozen", "frozen", LEARNING, before=FROZEN),
         case("pooling", "lambda x: F.max_pool1d(x, 2, return_indices=True)"),

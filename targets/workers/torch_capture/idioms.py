@@ -205,6 +205,13 @@ def embedding_bag(
     return bags, None, None, None
 
 
+def new(x: Tensor, *sizes: Any) -> Any:
+    """The old constructor, which ATen does not have."""
+    if len(sizes) == 1 and isinstance(sizes[0], torch.Size):
+        return x.new_empty(sizes[0])
+    return x.new_empty(sizes or [0]) if all(isinstance(size, int) for size in sizes) else x.new_tensor(*sizes)
+
+
 def where(condition: Tensor) -> Any:
     return condition.nonzero().unbind(1) if condition.dim() > 0 else NotImplemented
 
@@ -221,6 +228,7 @@ IDIOMS: dict[str, Callable[..., Any]] = {
     "min": extremum(lambda x: x.amin(), torch.minimum),
     "nonzero": lambda x, as_tuple=False: where(x) if as_tuple else NotImplemented,
     "where": where,
+    "new": new,
     "contiguous": contiguous,
     "clone": clone,
     # What a decomposed export holds in place of an op that has a record.
