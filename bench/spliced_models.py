@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+TENTH = torch.tensor([0.1])
+
 
 def flat_argmax(hidden: Tensor) -> Tensor:
     """The position is counted in the order of memory, not of the transposed tensor."""
@@ -31,8 +33,7 @@ def permuted_keys(hidden: Tensor) -> Tensor:
 
 def floor_division(hidden: Tensor) -> Tensor:
     """A quotient just under a whole number is rounded up to it."""
-    step = torch.full_like(hidden, 0.1)
-    return hidden + (hidden.detach().round() // step) % 2
+    return hidden + (hidden.detach().round() // TENTH) % 2
 
 
 def gather_into(hidden: Tensor) -> Tensor:

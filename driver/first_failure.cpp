@@ -99,8 +99,6 @@ class Finder {
     for (Piece& piece : pieces) {
       if ((calls += piece.test.calls.size()) <= original_.call.value_or(0)) continue;  // Its calls have passed.
       std::optional<Minimized> found = in_unconfirmed(piece.test);
-      if (const std::optional<Case> training = found ? std::nullopt : for_training(piece.test))
-        found = in_unconfirmed(*training);
       if (!found) continue;
       Failure captured = failure(std::move(*found));
       captured.sources = std::move(piece.sources);
@@ -111,19 +109,26 @@ class Finder {
 
   /// An excerpt that fails alike confirms the capture as well as the whole graph does, and much sooner.
   std::optional<Minimized> in_unconfirmed(const Case& captured) {
-    Case test;
+    std::vector<Case> forms;
     try {
-      test = graphs_->target().configured(captured);
+      forms.push_back(graphs_->target().configured(captured));
     } catch (const Unsupported&) {
       return std::nullopt;
     }
-    if (targets::is_heavy(test) || test.graph.body.nodes.size() > 4 * excerpt_length)
-      if (std::optional<Minimized> part = failing_excerpt(test, excerpt_length, original_, *graphs_, queries_))
-        return lightened(std::move(*part));
-    Outcome outcome = graphs_->check(test);
-    ++queries_;
-    if (!outcome.fails_like(original_)) return std::nullopt;
-    return narrowed({std::move(test), std::move(outcome)});
+    if (std::optional<Case> training = for_training(forms.front()); training && graphs_->target().compiles_source())
+      forms.push_back(std::move(*training));
+    const bool heavy = targets::is_heavy(forms.front());
+    if (heavy || captured.graph.body.nodes.size() > 4 * excerpt_length)
+      for (const Case& form : forms)
+        if (std::optional<Minimized> part = failing_excerpt(form, excerpt_length, original_, *graphs_, queries_))
+          return lightened(std::move(*part));
+    if (heavy) forms.resize(1);  // The gradients of a whole model take several times its memory.
+    for (Case& form : forms) {
+      Outcome outcome = graphs_->check(form);
+      ++queries_;
+      if (outcome.fails_like(original_)) return narrowed({std::move(form), std::move(outcome)});
+    }
+    return std::nullopt;
   }
 
   /// For a failure that needs more nodes than the first excerpts had.

@@ -15,7 +15,8 @@ targets::Outcome run_test_command(const std::string& command, const std::filesys
 minimizer::Oracle command_oracle(std::string command, std::string_view file_name, targets::TargetSpec spec,
                                  std::stop_token stop);
 
-/// Eager PyTorch or ONNX Runtime in the Python of `spec`, if `test` has opaque ops or is heavy. It starts when it is first needed.
+/// Eager PyTorch or ONNX Runtime in the Python of `spec`, if `test` has opaque ops or is heavy. It starts when it is
+/// first needed.
 minimizer::Baseline own_baseline(const Case& test, const targets::TargetSpec& spec, const std::stop_token& stop);
 
 }  // namespace shapefuzz::driver
