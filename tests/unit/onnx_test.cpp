@@ -194,6 +194,13 @@ TEST_CASE("what ONNX leaves open is not judged") {
   CHECK(parse(pool + "18 : f32[1, 1, 3]\nreturn y\n").graph.body.nodes[0].opaque);
 }
 
+TEST_CASE("Einsum may sum an axis of one factor before it multiplies") {
+  const Case test = parse(
+      "input x: f32[1, 2]\ninput y: f32[1, 1]\nv = onnx.Einsum(x, y, equation=\"ab,az->za\")\nreturn v\n"
+      "call\nx = [[0, 1]]\ny = -inf");
+  CHECK(reference::expect(test, {})[0].observed[0].elements()[0].real().contains(-INFINITY));
+}
+
 TEST_CASE("ONNX's rules are enforced") {
   const auto refusal = [](const std::string& body) { return complaint([&] { parse(body); }); };
   CHECK(refusal("input x: f32[2]\ninput y: f64[2]\nz = onnx.Add(x, y)\nreturn z\n") ==

@@ -87,10 +87,23 @@ Term einsum(Site& op) {
     if (order.find(label) == std::string::npos) order += label;
 
   for (size_t i = 0; i < factors.size(); ++i) factors[i] = aligned(factors[i], labels[i], order);
-  factors = broadcast(op, factors);
-  const Term terms = factors.size() == 2 ? factors[0] * factors[1] : factors[0];
-  const std::vector<int> summed = axes_from(static_cast<int>(output.size()), terms.rank());
-  return summed.empty() ? terms : terms("sum", Operand::list(summed)).to(terms.dtype());
+  const std::vector<int> summed = axes_from(static_cast<int>(output.size()), static_cast<int>(order.size()));
+  const auto contracted = [&](const Terms& operands) {
+    const Terms full = broadcast(op, operands);
+    const Term terms = full.size() == 2 ? full[0] * full[1] : full[0];
+    return summed.empty() ? terms : terms("sum", Operand::list(summed)).to(terms.dtype());
+  };
+  // An axis that only one factor has may be summed before the product as well as after it.
+  Terms early = factors;
+  bool may_differ = false;
+  for (size_t i = 0; i < 2 && factors.size() == 2 && is_float(factors[0].dtype()); ++i) {
+    std::vector<int> own = summed;
+    std::erase_if(own, [&](int axis) { return labels[1 - i].find(order[axis]) != std::string::npos; });
+    if (own.empty()) continue;
+    early[i] = early[i]("sum", Operand::list(own), true);
+    may_differ = true;
+  }
+  return may_differ ? contracted(factors)("either", contracted(early)) : contracted(factors);
 }
 
 }  // namespace
