@@ -121,14 +121,15 @@ def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
     return onnx.shape_inference.infer_shapes(model)
 
 
-def run_polygraphy(folder: Path, check: list[str]) -> tuple[int, Times]:
+def run_polygraphy(model: Path, check: list[str]) -> tuple[int, Times]:
+    folder = Path(tempfile.mkdtemp(dir=model.parent))  # It does not run where an earlier run has left its log.
     command = [
         sys.executable,
         "-c",
         POLYGRAPHY,
         "debug",
         "reduce",
-        "model.onnx",
+        str(model),
         "-o",
         "reduced.onnx",
         "--check",
@@ -152,7 +153,7 @@ def main() -> None:
                 print(f"{name}, among {result['ops_before']} nodes of width {width}")
                 print(f"  shapefuzz                  {result['ops']:3} nodes left; {ours}")
                 for label, check in CHECKS.items():
-                    left, theirs = run_polygraphy(folder, check)
+                    left, theirs = run_polygraphy(folder / "model.onnx", check)
                     print(f"  polygraphy, {label:14} {left:3} nodes left; {theirs}; {ratios(theirs, ours)}", flush=True)
 
 
