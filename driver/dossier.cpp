@@ -83,7 +83,8 @@ Exhibit confirm(const Failure& original, const minimizer::Minimized& reduced, co
       // What the reduced case compiled could hide a stale-cache bug from the original.
       const fs::path caches = target.scratch() / (shown == &whole ? "fresh-whole" : "fresh");
       exhibit.status = Status::confirmed;
-      if (recurs(exhibit.repro, shown->outcome, target, folder, caches, stop)) return exhibit;
+      for (int tries = 0; tries < reduced.tries; ++tries)
+        if (recurs(exhibit.repro, shown->outcome, target, folder, caches, stop)) return exhibit;
     }
     if (recurs_after_predecessors(original, target, stop)) {
       fs::remove(folder / exhibit_of(whole, reports::Style::exact, target).repro.file_name);

@@ -70,10 +70,13 @@ minimizer::Lab lab_for(const minimizer::Minimized& reduced, targets::Checker& ch
                        targets::Clock::time_point deadline) {
   // Somebody else's worker knows nothing of experiments, so on such a target `--option` stays in force.
   const bool is_ours = !checker.target().spec().name.starts_with("exec:");
-  return {reduced.test, reduced.outcome, [&checker, deadline, is_ours](Case test) {
+  return {reduced.test, reduced.outcome, [&checker, deadline, is_ours, tries = reduced.tries](Case test) {
             if (targets::Clock::now() > deadline) throw targets::Interrupted();
             if (is_ours) test.options.try_emplace("probe");
-            return checker.check(test);
+            targets::Outcome outcome = checker.check(test);
+            for (int tried = 1; tried < tries && outcome.verdict == targets::Verdict::pass; ++tried)
+              outcome = checker.check(test);  // One pass says little of a flaky failure.
+            return outcome;
           }};
 }
 

@@ -65,6 +65,9 @@ def test_a_flaky_failure_is_reduced():
     result = run_json("reduce", row(20), "--test", every_third_time, "--out", "out")
     assert (result["flaky"], result["ops"]) == (True, 1)
 
+    result = run_json("reduce", row(20), "--target", faulty("flaky"), "--out", "out")
+    assert (result["flaky"], result["confirmed"], result["ops"]) == (True, True, 1)
+
 
 def test_a_reduced_hang_states_the_full_timeout():
     result = run_json("reduce", write("a.sf", CHAIN), "--target", faulty("hang"), "--timeout", "0.7s", "--out", "out")

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 
 #include "compiler/cpu/executable.h"
 #include "ir/error.h"
@@ -22,6 +23,10 @@ void misbehave(std::string_view fault) {
   if (fault == "segfault") std::raise(SIGSEGV);
   if (fault == "throw") throw std::runtime_error("a planted error in graph 17");
   if (fault == "refuse") throw Unsupported("a planted refusal");
+  if (fault == "flaky") {  // Every third time, counted across processes in a file of the working folder.
+    std::ofstream tally("tally", std::ios::app);
+    if ((tally << '.' << std::flush).tellp() % 3 == 0) misbehave("throw");
+  }
   if (fault == "garbage") dprintf(STDERR_FILENO + 1, "not JSON\n");  // Where `serve` keeps the protocol's stream.
   while (fault == "hang") pause();
   for (std::vector<Bytes> hoard; fault == "allocate";) hoard.emplace_back(1 << 24, std::byte{1});
