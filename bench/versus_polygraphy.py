@@ -93,7 +93,7 @@ sys.exit(not all(np.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in zip(actual,
 """
 
 
-CHECKS = {"polygraphy run": ["sh", "-c", RUN_CHECK, sys.executable], "script": [sys.executable, "-c", SCRIPT_CHECK]}
+CHECKS = {"polygraphy run": ["sh", "-c", RUN_CHECK, sys.executable], "script": [sys.executable, "check.py"]}
 
 
 def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
@@ -122,19 +122,9 @@ def model_with(fault: str, layers: int, width: int) -> onnx.ModelProto:
 
 
 def run_polygraphy(model: Path, check: list[str]) -> tuple[int, Times]:
-    folder = Path(tempfile.mkdtemp(dir=model.parent))  # It does not run where an earlier run has left its log.
-    command = [
-        sys.executable,
-        "-c",
-        POLYGRAPHY,
-        "debug",
-        "reduce",
-        str(model),
-        "-o",
-        "reduced.onnx",
-        "--check",
-        *check,
-    ]
+    folder = Path(tempfile.mkdtemp(dir=model.parent))
+    (folder / "check.py").write_text(SCRIPT_CHECK)
+    command = [sys.executable, "-c", POLYGRAPHY, "debug", "reduce", str(model), "-o", "reduced.onnx", "--check", *check]
     with timed() as times:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
