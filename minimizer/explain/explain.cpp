@@ -150,7 +150,8 @@ class Explainer {
 
   void find_size_rules() {
     std::vector<Extent> extents = extents_of(lab_->test(), lab_->call());
-    std::erase_if(extents, [](const Extent& extent) { return extent.size <= 0; });
+    // An `int` argument may be anything, and doubling it must not overflow.
+    std::erase_if(extents, [](const Extent& extent) { return extent.size <= 0 || extent.size > INT32_MAX; });
     if (extents.size() > max_extents) extents.resize(max_extents);
     bool has_neighbor = false;
     for (size_t i = 0; i < extents.size(); ++i) {

@@ -67,7 +67,7 @@ def test_the_optimizer_with_the_fault_is_named_and_not_the_one_before_it():
 def test_inductors_lowering_is_named():
     result = run_json("reduce", write("a.sf", FLAT_ARGMAX), *on("inductor"), "--out", "out")
     assert claims(result, "stage") == ["Inductor, in the lowering argmax"]
-    assert claims(result, "needs") == ["a transposed input x0"]
+    assert claims(result, "needs") == ["a transposed input x"]
     assert claims(result, "source") == ["a.sf:3: a = add(x, 1)", "a.sf:4: y = argmax(a)"]
     assert "cpp_fused" in Path("out/output_code.py").read_text()
     assert "torch.compile(model)(x0)" in Path(result["repro"]).read_text()
