@@ -213,7 +213,10 @@ void remove_unused_inputs(Case& test) {
 void rename_values(Graph& graph) {
   std::map<char, int> counts;
   const auto rename = [&](const std::vector<ValueId>& ids, char prefix) {
-    for (const ValueId id : ids) graph[id].name = prefix + std::to_string(counts[prefix]++);
+    for (const ValueId id : ids) {
+      do graph[id].name = prefix + std::to_string(counts[prefix]++);
+      while (dtype_named(graph[id].name));  // `u8` would be read back as one.
+    }
   };
   rename(graph.sizes, 's');
   rename(graph.body.inputs, 'x');

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/edit.h"
 #include "ir/onnx/convert.h"
 #include "ir/op.h"
 #include "tests/unit/planted.h"
@@ -112,6 +113,14 @@ TEST_CASE("a cut that would lose the proof that a size is 1 is not asked about")
   CHECK(holds(
       reduce(test, [](const Case& candidate) { return holds(candidate, "reshape") && holds(candidate, "mul"); }).test,
       "mul"));
+}
+
+TEST_CASE("no size is given the name of a dtype") {
+  std::string text = "input v0: f32[2]\n";
+  for (int i = 0; i < 12; ++i) text += fmt::format("m{0} = gt(v{0}, 0)\nv{1} = mask_select(v{0}, m{0})\n", i, i + 1);
+  Case test = parse(text + "return v12\ncall\nv0 = 1");
+  rename_values(test.graph);
+  CHECK(print_case(parse_case(print_case(test))) == print_case(test));
 }
 
 TEST_CASE("sizes that are products of each other shrink together, and indices follow their table") {
