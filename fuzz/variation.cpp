@@ -55,8 +55,9 @@ bool swap_operands(Draft& draft, Node& node) {
     return parts->size() > 1;
   }
   const size_t first = node.op->name == "where" ? 1 : 0;
-  const bool commutes_in_type = node.op->family == Family::pointwise || node.op->family == Family::linear_algebra;
-  if (!commutes_in_type || node.in_place || divides_integers(node) || node.operands.size() < first + 2) return false;
+  const bool has_like_operands =
+      node.op->family == Family::pointwise || node.op->name == "matmul" || node.op->name == "mm";
+  if (!has_like_operands || node.in_place || divides_integers(node) || node.operands.size() < first + 2) return false;
   std::swap(node.operands[first], node.operands[first + 1]);
   return true;
 }

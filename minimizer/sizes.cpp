@@ -144,8 +144,7 @@ void compress_sizes(Case& candidate, Choices& choices) {
   for (const int64_t size : sizes) {
     // An op may need more than the least free size: a window, or a number of groups.
     std::vector<int64_t> targets;
-    // ONNX writes "to the end" as the largest integer, which doubling would overflow before it got there.
-    for (int64_t next = 2; next < std::min(size, INT64_MAX / 2); next = next < 8 ? next + 1 : next * 2)
+    for (int64_t next = 2; next < size; next = next < 8 ? next + 1 : next * 2)
       if (!sizes.contains(next)) targets.push_back(next);
     offer_resizing(candidate, choices, size, targets, Keep::front);
   }

@@ -47,6 +47,7 @@ void roll(Inference& in) {
 /// Shows `axis` `count` times: all of it over and over, or with `each`, one element after the other.
 Term repeated(const Term& x, int axis, const Expr& count, bool each) {
   if (count == 1) return x;
+  if (count.range().hi < 0) invalid("a count cannot be negative");  // The steps below would take -1 for "the rest".
   const int added = axis + static_cast<int>(each);
   return x("unsqueeze", added)
       .expand(spliced(x.dims(), added, 0, {count}))

@@ -66,6 +66,7 @@ constexpr std::array refusals{
     Refusal{"RuntimeError", "Ninja is required"},
     // Autograd declines these forms.
     Refusal{"RuntimeError", "derivative for aten::scatter is not implemented"},
+    Refusal{"RuntimeError", "derivative for aten::scatter_ is not implemented"},
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
 };

@@ -132,6 +132,11 @@ TEST_CASE("calls cross a branch within the budget, and the rest vary within the 
   }
 }
 
+TEST_CASE("a slip to a count of -1 is invalid, as in PyTorch") {
+  for (const char* node : {"repeat(x, [-1])", "tile(x, [-1])", "repeat_interleave(x, -1)"})
+    CHECK(complaint([&] { parse(fmt::format("input x: f32[1]\ny = {}\nreturn y", node)); }) != "");
+}
+
 TEST_CASE("a given case is extended") {
   GeneratorSettings settings;
   settings.ops = 3;

@@ -75,7 +75,10 @@ bool transposed_convolution(Sketch& node) {
   node.weight(dims);
   if (node.random().chance(0.6)) node.weight({outputs * groups});
   node.set("group", groups);
-  return provably_at_most(1, product(std::span(node.dims()).subspan(2))) && node.add("ConvTranspose");
+  // ONNX Runtime refuses an image that is empty, or that the pads crop to nothing.
+  const auto has_pixels = [](const Dims& image) { return provably_at_most(1, product(std::span(image).subspan(2))); };
+  return has_pixels(node.dims()) && node.add("ConvTranspose") &&
+         has_pixels(node.draft().type(node.draft().values().back()).dims);
 }
 
 bool instance_norm(Sketch& node) {
