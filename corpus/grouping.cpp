@@ -56,7 +56,7 @@ bool are_forms_of_one(const Trigger& a, const Trigger& b, const Finding& finding
   if (blame.is_of_one_op()) return have_like_traits(a, b);
   const bool is_error = finding.verdict == targets::Verdict::crash;
   const bool share_an_op = only_in(core_of(a), core_of(b)) != core_of(a);
-  if (!blame.steps.empty()) return only_in(a.ops, b.ops) != a.ops;
+  if (!blame.steps.empty()) return (is_error && same_symptom) || only_in(a.ops, b.ops) != a.ops;
   if (is_error && same_symptom && share_an_op) return true;
   // Among kernels each view has code of its own.
   const bool like_ops =
