@@ -57,7 +57,9 @@ class StepSearch {
     Options recorded = options_;
     recorded["probe"] = folder.path();
     if (lab_->run(setting(recorded)) == Response::passes) {
-      if (blame.stage == ladder.back().stage) {
+      // A failure that comes and goes, as a hang on a busy machine does, passes now and then anyway.
+      if (blame.stage == ladder.back().stage && lab_->failure().verdict != targets::Verdict::hang &&
+          lab_->run(setting(options_)) == Response::fails_alike) {
         blame.stage += "'s caches";
         blame.evidence += "; it passes when compiled afresh, past the caches";
       }
