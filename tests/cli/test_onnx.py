@@ -170,6 +170,6 @@ def test_a_missing_kernel_is_a_refusal_and_a_bad_level_is_bad_usage():
 
 
 def test_a_campaign_on_sound_ops_finds_nothing():
-    only = ("--only", "add,mul,sigmoid,tanh,softmax,cat,slice,gt,where")
+    only = ("--only", "add,mul,sin,tanh,softmax,cat,slice,gt,where")
     summary = run_json("fuzz", *RUNTIME, *only, "--cases", 60, "--seed", 1, "--jobs", 1, "--corpus", "corpus")
     assert summary["findings"] == [] and summary["verdicts"]["pass"] >= 55
