@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/excerpt.h"
+#include "driver/onnx_cases.h"
 #include "driver/python_finding.h"
 #include "driver/shrink.h"
 #include "ir/error.h"
@@ -46,7 +47,8 @@ class Finder {
     require_failure(input_, original_, graphs_->target());
     Minimized whole{graphs_->target().configured(test), original_};
     ops_before_ = whole.test.graph.op_count();
-    if (!targets::is_heavy(whole.test)) return failure(std::move(whole));
+    // ONNX has neither strides nor writes, so the minimizer can take all its values from the baseline.
+    if (!targets::is_heavy(whole.test) || is_onnx_case(input_)) return failure(std::move(whole));
     std::optional<Minimized> part = failing_excerpt(whole.test, excerpt_length, original_, *graphs_, queries_);
     return failure(part ? lightened(std::move(*part)) : narrowed(std::move(whole)));
   }
