@@ -64,8 +64,8 @@ std::vector<std::string> target_flags(const targets::TargetSpec& spec) {
 
 Repro check_repro(const std::vector<std::string>& case_files, const targets::Target& target) {
   std::string text = preamble(target.spec().name.starts_with("exec:"));
-  text += fmt::format("command -v shapefuzz >/dev/null || PATH=$PATH:{}\n",
-                      shell_quote(targets::program_folder().string()));
+  text +=
+      fmt::format("command -v shapefuzz >/dev/null || PATH=$PATH:{}\n", shell_quote(target.spec().programs.string()));
   text += "shapefuzz check " + shell_words(target_flags(target.spec()));
   for (const std::string& file : case_files) text += " " + beside_script(file);
   return {"repro.sh", text + "\ncase $? in 0) exit 0 ;; 1) exit 1 ;; *) exit 125 ;; esac\n"};
