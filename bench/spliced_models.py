@@ -92,7 +92,7 @@ MODELS = {
     "xcit": Model(lambda: from_timm("xcit_small_12_p16_224"), "blocks.6.attn", image),
     "bert": Model(lambda: from_transformers("Bert"), "encoder.layer.6.output", tokens(128, 30522)),
     "hubert": Model(lambda: from_transformers("Hubert"), "encoder.layers.6.feed_forward", sound),
-    "reformer": Model(lambda: from_transformers("Reformer"), "encoder.layers.3.feed_forward", tokens(512, 320)),
+    "reformer": Model(lambda: from_transformers("Reformer"), "encoder.layers.3.attention.output", tokens(512, 320)),
 }
 
 
