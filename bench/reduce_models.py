@@ -3,16 +3,18 @@
     python bench/reduce_models.py --python PYTHON --onnx-python ONNX_PYTHON [MODEL[:FAULT] ...]
 
 PYTHON has PyTorch 2.14.1, `timm`, `transformers` and `onnx`; ONNX_PYTHON has ONNX Runtime. spliced_models.py lists the
-models and faults. `onnx-bert` is BERT, exported beforehand. Memory is the peak of all our processes' resident sizes
-added up, which counts what they share more than once.
+models and faults. `onnx-bert` is BERT, exported beforehand. Memory is the peak of the sum over all our processes,
+sampled four times a second: PSS counts once the pages that forked workers share, and RSS counts them for each.
 """
 
 from __future__ import annotations
 
 import argparse
+import collections
 import concurrent.futures
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -50,22 +52,24 @@ model, calls = spliced_models.spliced({model!r}, {fault!r})
 """
 
 
-def descendants_bytes(pid: int) -> int:
-    total = 0
+def descendants_bytes(pid: int) -> collections.Counter[str]:
+    """Their `Pss` and `Rss`."""
+    total: collections.Counter[str] = collections.Counter()
     with contextlib.suppress(OSError):  # A process may end meanwhile.
         for child in " ".join(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")).split():
-            total += int(Path(f"/proc/{child}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
-            total += descendants_bytes(int(child))
+            sizes = re.findall(r"^(Pss|Rss): *(\d+) kB", Path(f"/proc/{child}/smaps_rollup").read_text(), re.MULTILINE)
+            total.update({kind: int(size) * 1024 for kind, size in sizes})
+            total.update(descendants_bytes(int(child)))
     return total
 
 
 def measure(case: Path, *flags: str) -> tuple[Any, str]:
-    peak = 0
+    peak: collections.Counter[str] = collections.Counter()
     with timed() as times, concurrent.futures.ThreadPoolExecutor() as pool:
         result = pool.submit(reduce, case, *flags)
-        while concurrent.futures.wait([result], timeout=0.1).not_done:
-            peak = max(peak, descendants_bytes(os.getpid()))
-    return result.result(), f"{times}, {peak / 1e9:.2f} GB"
+        while concurrent.futures.wait([result], timeout=0.25).not_done:
+            peak |= descendants_bytes(os.getpid())
+    return result.result(), f"{times}, {peak['Pss'] / 1e9:.2f} GB PSS, {peak['Rss'] / 1e9:.2f} GB RSS"
 
 
 def main() -> None:
