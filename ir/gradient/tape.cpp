@@ -123,6 +123,8 @@ void Tape::allow_own_rounding(Node node, std::vector<Term>& results) {
 }
 
 void Tape::refuse_constants(const Node& node) const {
+  if (node.op->name == "native_group_norm" && is_half(NodeView(*graph_, node).dtype(0)))
+    throw Unsupported("native_group_norm: with its statistics, backward runs in the half type to no stated accuracy");
   for (const auto& [op, name] : constant_parameters) {
     if (node.op->name != op) continue;
     const Operand& operand =
@@ -222,6 +224,12 @@ void Tape::record(const Node& original) {
     });
   }
   const std::vector<ValueId> destinations = original.destinations();
+  // A backward formula that reads the result finds it rounded to the dtype that it was stored in.
+  if (original.in_place && tracks(results[0].id())) {
+    const DType stored = (*graph_)[destinations[0]].type.dtype;
+    if (is_float(stored) && info(stored).precision < info(results[0].dtype()).precision)
+      results[0] = emit(make_node("loose_gradient", {emit(make_node("to", {results[0], stored})).front()})).front();
+  }
   for (size_t i = 0; i < destinations.size(); ++i) {
     if (!original.in_place && (tracks(results[i].id()) || tracks(read(destinations[i]).id())))
       invalid("{}: the `out` form cannot be differentiated", original.name());

@@ -96,6 +96,7 @@ void split_with_sizes(Inference& in) {
 
 /// Growing would leave the new elements undefined, and autograd refuses to resize.
 void resize(Inference& in) {
+  for (const Expr& dim : in.sizes(1)) in.require_at_most(0, dim, "a size cannot be negative");
   const Expr count = product(in.sizes(1));
   in.require_at_most(count, product(in.dims(0)), "only a tensor that shrinks keeps defined values");
   in.result(flat(in.term(0)("detach"))("narrow", 0, 0, count).reshape(in.sizes(1)), true);

@@ -45,7 +45,8 @@ void roll(Inference& in) {
 }
 
 /// Shows `axis` `count` times: all of it over and over, or with `each`, one element after the other.
-Term repeated(const Term& x, int axis, const Expr& count, bool each) {
+Term repeated(Inference& in, const Term& x, int axis, const Expr& count, bool each) {
+  in.require_at_most(0, count, "a count cannot be negative");
   if (count == 1) return x;
   if (count.range().hi < 0) invalid("a count cannot be negative");  // The steps below would take -1 for "the rest".
   const int added = axis + static_cast<int>(each);
@@ -58,7 +59,7 @@ void repeat(Inference& in) {
   const Dims counts = in.sizes(1);
   if (std::ssize(counts) < in.rank(0)) invalid("{} counts are too few for rank {}", counts.size(), in.rank(0));
   Term x = in.term(0).reshape(joined(Dims(counts.size() - in.rank(0), 1), in.dims(0)));
-  for (int axis = 0; axis < x.rank(); ++axis) x = repeated(x, axis, counts[axis], false);
+  for (int axis = 0; axis < x.rank(); ++axis) x = repeated(in, x, axis, counts[axis], false);
   in.result(x, true);
 }
 
@@ -86,7 +87,7 @@ void repeat_interleave(Inference& in) {
     require_rank(in, 1, 0, 1);
     x = x("index_select", axis, runs(in.term(1).expand({x.dim(axis)})));
   } else {
-    x = repeated(x, axis, in.size(1), true);
+    x = repeated(in, x, axis, in.size(1), true);
   }
   if (in.has(3)) in.require_equal(x.dim(axis), in.size(3), "`output_size` must be the sum of the repeats");
   in.result(in.has(3) ? x.reshape(spliced(x.dims(), axis, 1, {in.size(3)})) : x, false);

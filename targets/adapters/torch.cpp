@@ -65,7 +65,8 @@ constexpr std::array refusals{
     // Older releases build the C++ wrapper as an extension.
     Refusal{"RuntimeError", "Ninja is required"},
     // Autograd declines these forms.
-    Refusal{"RuntimeError", "derivative for aten::scatter is not implemented"},
+    Refusal{"RuntimeError", "derivative for aten::scatter"},
+    Refusal{"RuntimeError", "Autograd not support dtype"},
     Refusal{"RuntimeError", "derivative for aten::scatter_ is not implemented"},
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
