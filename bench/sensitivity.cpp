@@ -7,7 +7,7 @@
 
 #include "fuzz/generator.h"
 #include "fuzz/random.h"
-#include "targets/worker.h"
+#include "targets/transcript.h"
 
 namespace {
 
@@ -37,8 +37,8 @@ bool plant_error(const HostTensor& output) {
   return output.packed() != before;
 }
 
-/// False if the worker died.
-bool run(const Case& test, const targets::Target& target, targets::Worker& worker, fuzz::Random random, Tally& tally) {
+void run(const Case& test, const targets::Target& target, targets::WorkerSlot& worker, fuzz::Random random,
+         Tally& tally) {
   const Graph& graph = test.graph;
   std::vector<size_t> candidates;
   for (size_t i = 0; i < graph.body.outputs.size(); ++i)
@@ -46,13 +46,15 @@ bool run(const Case& test, const targets::Target& target, targets::Worker& worke
       candidates.push_back(i);
   const std::optional<size_t> victim = candidates.empty() ? std::nullopt : std::optional(random.pick(candidates));
 
-  const auto deadline = targets::Deadline::after(targets::Seconds(60), {});
-  worker.send({.source = target.source(test)->text}, deadline);
+  if (worker.is_empty()) worker.start(*target.worker());
+  const targets::Transcript transcript =
+      worker.ask({.source = target.source(test)->text}, test.calls.size(), targets::Seconds(60));
+  if (transcript.failure) return;
+  auto next = transcript.replies.begin();
   bool changed = false;
   bool caught = false;
   for (const reference::Expectation& expected : reference::expect(test, target.profile())) {
-    const std::optional<targets::Reply> reply = worker.receive(deadline);
-    if (!reply || reply->status != targets::Reply::Status::ok) return reply.has_value();
+    const auto reply = next++;
     if (!expected.undecidable.empty()) continue;
     count_float_outputs(graph, expected, tally.floats);
     reference::Coverage ignored;
@@ -63,7 +65,6 @@ bool run(const Case& test, const targets::Target& target, targets::Worker& worke
   tally.with_f32_output += victim ? 1 : 0;
   tally.changed += changed ? 1 : 0;
   tally.caught += caught ? 1 : 0;
-  return true;
 }
 
 double percent(int64_t part, int64_t whole) { return 100.0 * static_cast<double>(part) / static_cast<double>(whole); }
@@ -74,15 +75,13 @@ int main(int argc, char** argv) try {
   if (argc != 4) throw std::invalid_argument("usage: bench-sensitivity PYTHON SEED GRAPHS");
   const auto target = targets::Target::create({.name = "eager", .python = argv[1]});
   const uint64_t seed = std::stoull(argv[2]);
-  std::optional<targets::Worker> worker;
+  targets::WorkerSlot worker(*target, {});
   fuzz::GeneratorSettings settings;
   settings.appetite = target->appetite();
 
   Tally tally;
-  for (uint64_t index = 0, graphs = std::stoull(argv[3]); index < graphs; ++index) {
-    if (!worker) worker.emplace(*target->worker(), target->spec().memory_bytes, std::stop_token());
-    if (!run(fuzz::generate(settings, seed, index), *target, *worker, {~seed, index}, tally)) worker.reset();
-  }
+  for (uint64_t index = 0, graphs = std::stoull(argv[3]); index < graphs; ++index)
+    run(fuzz::generate(settings, seed, index), *target, worker, {~seed, index}, tally);
   fmt::print("float output elements: {}, {:.1f}% bounded, {:.1f}% tightly\n", tally.floats.elements,
              percent(tally.floats.bounded, tally.floats.elements), percent(tally.floats.tight, tally.floats.elements));
   fmt::print("graphs with an f32 output: {}, error caught in {:.1f}%; of the {} whose output it changed, in {:.1f}%\n",

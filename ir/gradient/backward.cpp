@@ -26,35 +26,49 @@ void Tape::branch_backward(const Node& branch, const std::vector<std::optional<T
     if (tracks(id) && std::ranges::count(captured, id) == 0) captured.push_back(id);
   });
   Node node{.op = branch.op, .operands = branch.operands, .regions = std::vector<Region>(branch.regions.size())};
+  std::vector<Parts> found;
   for (size_t i = 0; i < node.regions.size(); ++i) {
     Tape inner(*graph_, node.regions[i].nodes, captured);
     inner.record(branch.regions[i]);
-    std::vector<std::pair<Term, Term>> seeds;
+    Seeds seeds;
     for (size_t k = 0; k < gradients.size(); ++k)
       if (gradients[k])
         seeds.emplace_back(inner.read(branch.regions[i].outputs[k]), inner.builder().term(gradients[k]->id()));
-    for (const Term& gradient : inner.backward(seeds)) node.regions[i].outputs.push_back(gradient.id());
+    found.push_back(inner.parts_from(seeds));
   }
+  // The parts stay apart, since they may be added to those from outside the branch in any order.
+  std::vector<ValueId> owners;
+  for (const ValueId id : captured) owners.insert(owners.end(), std::max(found[0][id].size(), found[1][id].size()), id);
+  for (size_t i = 0; i < node.regions.size(); ++i) {
+    Builder inner(*graph_, node.regions[i].nodes);
+    for (const ValueId id : owners) {
+      OperandList& left = found[i][id];
+      node.regions[i].outputs.push_back(left.empty() ? zeros_like(inner.term(id)).id() : left.back().as<ValueId>());
+      if (!left.empty()) left.pop_back();
+    }
+  }
+  if (owners.empty()) return;
   const std::vector<Term> results = builder_.add(std::move(node));
-  for (size_t k = 0; k < captured.size(); ++k) sink(captured[k], results[k]);
+  for (size_t k = 0; k < owners.size(); ++k) sink(owners[k], results[k]);
 }
 
-std::vector<Term> Tape::backward(const std::vector<std::pair<Term, Term>>& seeds) {
-  std::map<ValueId, OperandList> parts;
+std::optional<Term> Tape::total(const Parts& parts, ValueId id) {
+  const auto found = parts.find(id);
+  if (found == parts.end()) return std::nullopt;
+  return found->second.size() == 1 ? builder_.term(found->second[0].as<ValueId>())
+                                   : builder_("accumulate", {Operand(found->second)});
+}
+
+Tape::Parts Tape::parts_from(const Seeds& seeds) {
+  Parts parts;
   const Backward::Sink sink = [&](ValueId id, const Term& gradient) { parts[id].push_back(gradient); };
-  const auto total = [&](ValueId id) -> std::optional<Term> {
-    const auto found = parts.find(id);
-    if (found == parts.end()) return std::nullopt;
-    return found->second.size() == 1 ? builder_.term(found->second[0].as<ValueId>())
-                                     : builder_("accumulate", {Operand(found->second)});
-  };
   for (const auto& [value, seed] : seeds)
     if (tracks(value.id())) sink(value.id(), seed);
 
   const std::vector<Node> forward(nodes_->begin() + static_cast<int64_t>(first_node_), nodes_->end());
   for (auto node = forward.rbegin(); node != forward.rend(); ++node) {
     std::vector<std::optional<Term>> gradients;
-    std::ranges::transform(node->results, std::back_inserter(gradients), total);
+    for (const ValueId result : node->results) gradients.push_back(total(parts, result));
     if (std::ranges::none_of(gradients, &std::optional<Term>::has_value)) continue;
     if (!node->regions.empty()) {
       branch_backward(*node, gradients, sink);
@@ -64,10 +78,14 @@ std::vector<Term> Tape::backward(const std::vector<std::pair<Term, Term>>& seeds
     if (!rule || !gradients.front()) fail<Unsupported>("{} has no gradient", node->name());
     rule(Backward(builder_, *node, *gradients.front(), tracked_, sink));
   }
+  return parts;
+}
 
+std::vector<Term> Tape::backward(const Seeds& seeds) {
+  const Parts parts = parts_from(seeds);
   std::vector<Term> gradients;
   for (const ValueId leaf : leaves_) {
-    const std::optional<Term> gradient = total(leaf);
+    const std::optional<Term> gradient = total(parts, leaf);
     gradients.push_back(gradient ? (*gradient)("clone") : zeros_like(builder_.term(leaf)));
   }
   return gradients;
@@ -87,7 +105,7 @@ Graph with_gradients(const Case& test) {
   // The copy goes first, so that it sees the inputs before the program writes to them.
   std::vector<Node> nodes;
   gradient::Tape tape(graph, nodes, leaves);
-  std::vector<std::pair<Term, Term>> seeds;
+  gradient::Tape::Seeds seeds;
   if (test.grad_enabled) {
     tape.record(graph.body);
     for (const ValueId id : test.graph.body.outputs) {

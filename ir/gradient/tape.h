@@ -13,6 +13,9 @@ const Rules& rules();
 
 class Tape {
  public:
+  /// Values, each with its gradient.
+  using Seeds = std::vector<std::pair<Term, Term>>;
+
   /// Appends to `nodes`. Gradients are tracked from `leaves`.
   Tape(Graph& graph, std::vector<Node>& nodes, const std::vector<ValueId>& leaves);
 
@@ -23,9 +26,12 @@ class Tape {
   bool tracks(ValueId copy) const { return index_of(copy) < tracked_.size() && tracked_[index_of(copy)]; }
 
   /// Appends the backward pass from `seeds`, and gives the gradient of each leaf.
-  std::vector<Term> backward(const std::vector<std::pair<Term, Term>>& seeds);
+  std::vector<Term> backward(const Seeds& seeds);
 
  private:
+  /// For each value, the terms whose sum is its gradient.
+  using Parts = std::map<ValueId, OperandList>;
+
   /// A tape for a region, which sees the values of `outer`.
   Tape(const Tape& outer, std::vector<Node>& nodes, std::vector<ValueId> leaves);
 
@@ -41,6 +47,8 @@ class Tape {
   Term replay_views(ValueId view, const Term& root);
   void write(ValueId destination, const Term& value);
   void track(ValueId copy);
+  Parts parts_from(const Seeds& seeds);
+  std::optional<Term> total(const Parts& parts, ValueId id);
   void branch_backward(const Node& branch, const std::vector<std::optional<Term>>& gradients,
                        const Backward::Sink& sink);
 

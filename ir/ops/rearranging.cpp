@@ -48,7 +48,6 @@ void roll(Inference& in) {
 Term repeated(Inference& in, const Term& x, int axis, const Expr& count, bool each) {
   in.require_at_most(0, count, "a count cannot be negative");
   if (count == 1) return x;
-  if (count.range().hi < 0) invalid("a count cannot be negative");  // The steps below would take -1 for "the rest".
   const int added = axis + static_cast<int>(each);
   return x("unsqueeze", added)
       .expand(spliced(x.dims(), added, 0, {count}))

@@ -67,7 +67,6 @@ constexpr std::array refusals{
     // Autograd declines these forms.
     Refusal{"RuntimeError", "derivative for aten::scatter"},
     Refusal{"RuntimeError", "Autograd not support dtype"},
-    Refusal{"RuntimeError", "derivative for aten::scatter_ is not implemented"},
     Refusal{"NotImplementedError", "the derivative for '"},
     Refusal{"RuntimeError", "backward calculation is triggered with a negative slope"},
 };
