@@ -6,7 +6,5 @@ target_link_libraries(shapefuzz PRIVATE shapefuzz::cli)
 add_dependencies(shapefuzz shapefuzz-cpu-worker)
 
 # Generating and judging a small case is thousands of small allocations.
-find_package(mimalloc QUIET)
-if(mimalloc_FOUND)
-  target_link_libraries(shapefuzz PRIVATE mimalloc)
-endif()
+find_package(mimalloc REQUIRED)
+target_link_libraries(shapefuzz PRIVATE mimalloc)

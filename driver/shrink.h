@@ -17,7 +17,8 @@ minimizer::Baseline baseline_of(targets::Checker& checker);
 targets::Outcome first_check(const Case& test, targets::Checker& checker);
 
 /// `outcome` is the failure that `checker` found in `test`. The oracles and the baseline of `settings` are filled in.
-/// At `deadline` the search stops with its best case. The result is no failure if the reference overrules `first_check`.
+/// At `deadline` the search stops with its best case. The result is no failure if the reference overrules
+/// `first_check`.
 minimizer::Minimized shrink(const Case& test, const targets::Outcome& outcome, targets::Checker& checker,
                             minimizer::Settings settings,
                             targets::Clock::time_point deadline = targets::Clock::time_point::max());

@@ -62,8 +62,9 @@ Proposal with_source(Draft& draft, const Subject& x, bool elementwise, bool may_
 
 Proposal scatter(Draft& draft, const Subject& x) {
   if (draft.random().chance(0.15))
-    return followed_by(with_source(draft, x, true, true),
-                       [&](const OperandList&) { return all_of({std::string(draft.random().pick({"add", "multiply"}))}); });
+    return followed_by(with_source(draft, x, true, true), [&](const OperandList&) {
+      return all_of({std::string(draft.random().pick({"add", "multiply"}))});
+    });
   if (draft.random().chance(0.7)) return with_source(draft, x, true, false);
   return followed_by(gather(draft, x), [&](const OperandList&) { return all_of({some_number(draft, x.dtype)}); });
 }

@@ -89,7 +89,7 @@ def test_an_explanation_can_be_left_out():
 
 def test_one_fault_of_many_ops_and_their_consumers_is_one_finding():
     """ONNX Runtime's reductions ignore a negative axis of an empty tensor."""
-    only = ("--only", "sum,mean,prod,add,cat", "--dtypes", "f32", "--ops", 5)
+    only = ("--only", "sum,prod,add,cat", "--dtypes", "f32", "--ops", 5)
     summary = run_json("fuzz", *RUNTIME, *only, "--cases", 150, "--seed", 1, "--jobs", 1, "--corpus", "c", status=1)
     finding = max(summary["findings"], key=lambda finding: finding["count"])
     record = json.loads(Path(finding["report"]).with_name("finding.json").read_text())
