@@ -26,7 +26,7 @@ def flat_argmax(hidden: Tensor) -> Tensor:
 
 def permuted_keys(hidden: Tensor) -> Tensor:
     """The rewrite to fused attention takes any permutation of the keys for a transpose."""
-    query, key, value = (hidden.flatten()[:384].view(3, 1, 4, 4, 8) * 8).unbind()
+    query, key, value = (hidden.flatten()[:384].view(3, 1, 4, 4, 8) / hidden.std()).unbind()
     mixed = (query @ key.permute(0, 2, 3, 1) * 0.3).softmax(-1) @ value
     return hidden * (1 + mixed.square().mean())
 

@@ -137,8 +137,12 @@ void normalization(Op op, const Norm& norm) {
       const Term sum = summed_to(param == norm.weight ? g * reach.reshape(g.dims()) : g, norm.parameters);
       return {sum.reshape(op.dims(param)), floor_div(product(g.dims()), max(product(norm.parameters), 1))};
     }
-    const Term scaled =
-        (op.has(norm.weight) ? g * op.term(norm.weight)("abs").reshape(norm.parameters) : g).reshape(norm.grouped);
+    Term scaled = g.reshape(norm.grouped);
+    if (op.has(norm.weight)) {
+      const Term weight = op.term(norm.weight)("abs").reshape(norm.parameters).expand(g.dims()).reshape(norm.grouped);
+      // Kernels may fold the weight into the inverse first, and if that overflows no gradient is small enough.
+      scaled = (scaled * weight) + (inverse * weight * 0);
+    }
     return {(inverse * (norm.running ? scaled : reach * (scaled + mean(scaled * reach)))).reshape(g.dims())};
   });
 }
