@@ -96,11 +96,22 @@ MODELS = {
 }
 
 
+class Spliced(torch.nn.Module):  # type: ignore[misc]
+    """Not a hook, since Dynamo does not guard on those, and may run one layer's code for all."""
+
+    def __init__(self, inner: Any, fault: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.inner, self.fault = inner, fault
+
+    def forward(self, *arguments: Any) -> Tensor:
+        return self.fault(self.inner(*arguments))
+
+
 def spliced(name: str, fault: str) -> tuple[Any, Callable[[], list[tuple[Tensor]]]]:
     """The `model` and `calls` of a case."""
     chosen, apply = MODELS[name], globals()[fault]
     model = chosen.build().eval()
-    model.get_submodule(chosen.middle).register_forward_hook(lambda module, arguments, result: apply(result))
+    model.set_submodule(chosen.middle, Spliced(model.get_submodule(chosen.middle), apply))
     return model, lambda: [(chosen.argument(call),) for call in range(2 if apply is gather_into else 1)]
 
 

@@ -99,7 +99,8 @@ Exhibit confirm(const Failure& original, const minimizer::Minimized& reduced, co
 
 bool recurs(const reports::Repro& repro, const Outcome& outcome, const targets::Target& target, const fs::path& folder,
             const fs::path& caches, const std::stop_token& stop) {
-  constexpr targets::Seconds startup(300);
+  // With cold caches, torch.compile first builds its headers.
+  const targets::Seconds startup(target.compiles_source() ? 300 : 30);
   write_repro(repro, folder);
   fs::create_directories(caches);
   const bool is_python = repro.file_name.ends_with(".py");
