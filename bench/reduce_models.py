@@ -28,7 +28,7 @@ DEFAULT_FAULTS = {
     "mvitv2": "flat_argmax",
     "xcit": "permuted_keys",
     "bert": "floor_division",
-    "hubert": "gather_into",
+    "hubert": "scalar_cumsum",
     "reformer": "scalar_cumsum",
     "onnx-bert": "padded_pool",
 }

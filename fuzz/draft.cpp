@@ -313,7 +313,10 @@ std::optional<Case> Draft::finish() {
   if (plans_calls_) std::iter_swap(graph.sizes.begin(), std::ranges::find(graph.sizes, sizes.front()));
   // A size that only an unused input showed is replaced in the other inputs' types, which proofs may have relied on.
   const auto is_old = [&](ValueId size) { return std::ranges::count(sizes, size) != 0; };
-  if (!plans_calls_ || !std::ranges::all_of(graph.sizes, is_old)) verify(graph);
+  const bool has_stand_ins = !std::ranges::all_of(graph.sizes, is_old);
+  // If nodes still read it, it would now vary apart from the axis that it keeps an index within.
+  if (plans_calls_ && has_stand_ins && std::ranges::any_of(graph.body.inputs, is_old)) return std::nullopt;
+  if (!plans_calls_ || has_stand_ins) verify(graph);
   if (plans_calls_ && std::ranges::any_of(nodes(), [](const Node& node) { return !node.requirements.empty(); }))
     return std::nullopt;
   // A size that no input shows any more has become a Python number.

@@ -44,6 +44,16 @@ TEST_CASE("graphs are proven valid, reach every op, and run at eight shapes with
     CHECK_MESSAGE((has_recipe(op) ? reached.contains(op.name) : op.family == Family::control), op.name);
 }
 
+TEST_CASE("an index stays within an axis whose size no other input shows") {
+  GeneratorSettings settings;
+  settings.only = {"scatter", "remainder", "neg"};
+  for (uint64_t index = 0; index < 400; ++index)
+    REQUIRE(complaint([&] { reference::expect(generate(settings, 7, index), {}); }) == "");
+  settings = {};
+  settings.appetite.calls = 4;
+  CHECK(complaint([&] { reference::expect(generate(settings, 7, 10'302), {}); }) == "");
+}
+
 TEST_CASE("only the ops and dtypes that were asked for appear") {
   GeneratorSettings settings;
   settings.only = {"cat", "one_hot", "mul"};
