@@ -1,6 +1,7 @@
 """The configurations of the PyTorch targets, and what counts as having been compiled."""
 
 import json
+import subprocess
 from pathlib import Path
 
 from conftest import CHAIN, ROOT, TORCH_PYTHON, run, run_json, status_of, verdicts, write
@@ -110,3 +111,16 @@ for kernel, expected in (kernels[0], 6), (kernels[2], 10):
     assert arguments[0] == expected
 """
     assert status_of(TORCH_PYTHON, "-B", "-c", script, ROOT / "targets" / "workers") == 0
+
+
+def test_a_kernel_that_does_not_compile_is_named_by_its_diagnostic():
+    script = """
+import subprocess
+from torch._inductor.exc import CppCompileError
+from torch_support.errors import describe
+try:
+    raise CppCompileError(["g++"], "k.cpp:1:2: error: no match for call") from subprocess.CalledProcessError(1, "g++")
+except CppCompileError as error:
+    assert (describe(error)["type"], describe(error)["message"]) == ("CppCompileError", "no match for call")
+"""
+    subprocess.run([TORCH_PYTHON, "-B", "-c", script], cwd=ROOT / "targets" / "workers", check=True)

@@ -15,7 +15,8 @@ STATUSES: dict[type, str] = {UsageError: "usage", Declined: "unsupported"}
 
 def root_cause(error: BaseException) -> BaseException:
     """The error under the wrappers that each layer of torch.compile adds."""
-    while type(error).__module__.startswith("torch."):
+    # A CppCompileError has g++'s diagnostics, and its cause only the command line.
+    while type(error).__module__.startswith("torch.") and type(error).__name__ != "CppCompileError":
         inner = getattr(error, "inner_exception", None) or error.__cause__
         if inner is None and type(error).__name__ in (
             "TorchRuntimeError",
